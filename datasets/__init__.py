@@ -1,0 +1,1 @@
+"""Text on its way to a model: reading, cleaning, sampling, vocabulary, token arrays and typology."""

@@ -1,0 +1,1 @@
+"""Splitting Japanese sentences into bunsetsu, and finding the head of each."""

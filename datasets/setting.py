@@ -1,0 +1,16 @@
+"""Declares a setting once: its default, meaning and bounds.
+
+Settings are standard dataclasses, so that training needs no validation library. The metadata keys are those of
+pydantic's `Field`, which lets the orchestrator check a spec and write its reference page from them.
+"""
+
+from dataclasses import field
+from typing import Any
+
+
+def setting(default: Any, meaning: str, **bounds: float) -> Any:
+    """A dataclass field. `default` may be a factory or `MISSING`; `bounds` are `ge`, `gt`, `le` and so on."""
+    metadata = {"description": meaning, **bounds}
+    if callable(default):
+        return field(default_factory=default, metadata=metadata)
+    return field(default=default, metadata=metadata)
