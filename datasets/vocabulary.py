@@ -1,0 +1,127 @@
+"""A joint SentencePiece vocabulary that gives back exactly the text it was given.
+
+Nothing is normalised, and an unknown character is spelt in bytes, so a perfect translation scores 100. Tags have
+the ids after the last piece: no text encodes to one, and no model can output one.
+"""
+
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+import sentencepiece
+
+from .errors import InputError
+from .settings import VocabularySettings
+
+UNKNOWN, START, END = 0, 1, 2
+FIRST_BYTE = 3
+FIRST_PIECE = FIRST_BYTE + 256
+
+_SPACE_MARK = "\u2581"
+_BOUNDARY = "\U0010fffd"
+_UNSPACED_SCRIPT = re.compile(
+    "[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uff66-\uff9f]"
+)  # Thai, Lao, kana, kanji
+
+
+def _with_leading_space(line: str) -> str:
+    """Makes the first word look like the others, in scripts that space their words.
+
+    In Japanese, the mark would show which bunsetsu of a reordered sentence came first.
+    """
+    return line if not line or _UNSPACED_SCRIPT.search(line) else f" {line}"
+
+
+class Vocabulary:
+    def __init__(self, model: bytes, tags: Sequence[str]) -> None:
+        self._model = model
+        self._processor = sentencepiece.SentencePieceProcessor()
+        self._processor.LoadFromSerializedProto(model)
+        self.pieces: int = self._processor.GetPieceSize()
+        self.tags = {tag: self.pieces + index for index, tag in enumerate(tags)}
+
+    @classmethod
+    def load(cls, folder: Path) -> "Vocabulary":
+        return cls((folder / "pieces.model").read_bytes(), json.loads((folder / "tags.json").read_bytes()))
+
+    def save(self, folder: Path) -> None:
+        (folder / "pieces.model").write_bytes(self._model)
+        (folder / "tags.json").write_text(json.dumps(list(self.tags)))
+
+    def __len__(self) -> int:
+        return self.pieces + len(self.tags)
+
+    def encode(self, lines: Sequence[str]) -> list[list[int]]:
+        spaced = [_with_leading_space(line) for line in lines]
+        rows = self._processor.Encode(spaced, num_threads=1)
+        return [
+            self._spell_marks(line) if _SPACE_MARK in line else row
+            for line, row in zip(spaced, rows, strict=True)
+        ]
+
+    def _spell_marks(self, line: str) -> list[int]:
+        """SentencePiece would take its own mark for a space."""
+        mark = [FIRST_BYTE + byte for byte in _SPACE_MARK.encode()]
+        return [
+            token for part in line.split(_SPACE_MARK) for token in (*mark, *self._processor.Encode(part))
+        ][len(mark) :]
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        text = self._processor.Decode(list(tokens))
+        return text if _UNSPACED_SCRIPT.search(text) else text.removeprefix(" ")
+
+    def name(self, token: int) -> str:
+        """The piece or tag, for people to read."""
+        return (
+            self._processor.IdToPiece(token) if token < self.pieces else list(self.tags)[token - self.pieces]
+        )
+
+
+def _mark_japanese_words(lines: Iterable[str]) -> Iterator[str]:
+    """Pieces learnt within MeCab's words seldom straddle two bunsetsu."""
+    import ipadic  # needed to learn a vocabulary, not to use one
+    import MeCab
+
+    tagger = MeCab.Tagger(f"{ipadic.MECAB_ARGS} -Owakati")
+    for line in lines:
+        yield " ".join(_BOUNDARY.join(tagger.parse(part).split()) for part in line.split(" "))
+
+
+def learn_vocabulary(
+    text: Mapping[str, Iterable[str]], tags: Sequence[str], settings: VocabularySettings
+) -> Vocabulary:
+    """`text` has each language's sample. Too little text for the size asked gives a smaller vocabulary."""
+    sentences = [
+        _with_leading_space(line)
+        for language, lines in text.items()
+        for line in (_mark_japanese_words(lines) if language == "ja" else lines)
+    ]
+    model = io.BytesIO()
+    try:
+        sentencepiece.SentencePieceTrainer.Train(
+            sentence_iterator=iter(sentences),
+            model_writer=model,
+            model_type=settings.algorithm,
+            vocab_size=settings.size,
+            hard_vocab_limit=False,
+            character_coverage=settings.character_coverage,
+            byte_fallback=True,
+            normalization_rule_name="identity",
+            remove_extra_whitespaces=False,
+            add_dummy_prefix=False,
+            pretokenization_delimiter=_BOUNDARY,
+            max_sentence_length=1 << 20,
+            num_threads=1,
+            minloglevel=2,
+        )
+    except (RuntimeError, ValueError) as error:
+        needed = re.search(r"smaller than required_chars. \d+ vs (\d+)", str(error))
+        if not needed:
+            raise
+        raise InputError(
+            f"vocabulary.size: {settings.size} is too small for this text, whose characters alone take {needed[1]}. "
+            "Raise it, or lower vocabulary.character_coverage."
+        ) from None
+    return Vocabulary(model.getvalue(), tags)

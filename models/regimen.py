@@ -1,0 +1,49 @@
+"""Fills in the training settings that follow from the recipe and the size of the data."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from .settings import OptimisationSettings, Recipe, TrainingSettings
+
+
+@dataclass(frozen=True)
+class Regimen:
+    recipe: Recipe
+    max_steps: int
+    batch_tokens: int
+    learning_rate: float
+    warmup_steps: int
+    dropout: float
+    label_smoothing: float
+    validate_every: int
+    patience: int
+    select_by: Literal["accuracy", "loss"]
+
+
+def _clamp(value: float, low: int, high: int) -> int:
+    return round(max(low, min(high, value)))
+
+
+def regimen(settings: OptimisationSettings, recipe: Recipe, width: int, tokens: int) -> Regimen:
+    """`tokens` is the size of one epoch, counted as batches are."""
+    stopping = settings if isinstance(settings, TrainingSettings) else TrainingSettings()
+    fast = recipe == "fast"
+    batch_tokens = settings.batch_tokens or _clamp(tokens**0.5, 512, 16384)
+    epoch = max(1, tokens / batch_tokens)
+    usual_epochs = max(4.0, 20 * (30_000 / tokens) ** 0.25) * (1 if fast else 4)
+    max_steps = settings.max_steps or _clamp(usual_epochs * epoch, 200, 300_000)
+    epochs = max_steps / epoch
+    dropout = 0.1 if not fast else 0.0 if epochs <= 4 else 0.1 if epochs <= 12 else 0.2
+    return Regimen(
+        recipe=recipe,
+        max_steps=max_steps,
+        batch_tokens=batch_tokens,
+        learning_rate=settings.learning_rate
+        or (0.008 * (128 / width) ** 0.5 if fast else (4000 * width) ** -0.5),
+        warmup_steps=settings.warmup_steps or _clamp(max_steps / (20 if fast else 8), 1, 4000),
+        dropout=dropout if settings.dropout is None else settings.dropout,
+        label_smoothing=settings.label_smoothing,
+        validate_every=stopping.validate_every or _clamp(epoch, 100, 5000),
+        patience=stopping.patience,
+        select_by=stopping.select_by or ("accuracy" if fast else "loss"),
+    )

@@ -1,0 +1,125 @@
+"""The training loop, for pre-training and translation alike."""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+import torch
+
+from ..objectives.example import Example
+from .loss import loss_and_hits, smoothed_loss
+from .optimisers import optimisers
+from .packing import Batch
+from .regimen import Regimen
+from .schedule import Schedule
+from .transformer import Transformer
+
+LOG_EVERY = 50
+VALIDATION_TOKENS = 2000
+
+
+class Diverged(Exception):
+    """The loss or the weights are no longer finite."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    steps: int
+    best_step: int
+    curve: list[dict[str, float]]
+    """Points with `step`, `train_loss` and `learning_rate`; validations add `dev_loss` and `dev_accuracy`."""
+
+
+def _autocast(device: torch.device) -> AbstractContextManager[object]:
+    enabled = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
+
+
+def length_groups(lengths: Sequence[int], cells: int) -> list[list[int]]:
+    """Indices, shortest first, in groups whose count times longest length is at most `cells`, or of one."""
+    groups: list[list[int]] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if not groups or (len(groups[-1]) + 1) * lengths[index] > cells:
+            groups.append([])
+        groups[-1].append(index)
+    return groups
+
+
+@torch.no_grad()
+def validate(model: Transformer, batches: Sequence[Batch]) -> dict[str, float]:
+    model.eval()
+    with _autocast(model.device):
+        sums = [loss_and_hits(model(batch), model.output_weight(), batch.target) for batch in batches]
+    model.train()
+    loss, accuracy = (torch.stack(sums).sum(0) / sum(len(batch.target) for batch in batches)).tolist()
+    return {"dev_loss": loss, "dev_accuracy": 100 * accuracy}
+
+
+def train(
+    model: Transformer,
+    examples: Callable[[int], Sequence[Example]],
+    dev: Sequence[Example],
+    regimen: Regimen,
+    seed: int,
+    report: Callable[[dict[str, float], int], None],
+) -> Outcome:
+    """Leaves `model` with its best weights on `dev`, or its last if `dev` is empty.
+
+    `examples` gives the batch of a step, counted from 0. `report` gets each point of the curve, and the step at
+    which training is expected to end.
+    """
+    groups = length_groups(
+        [max(len(example.source), len(example.target)) for example in dev], VALIDATION_TOKENS
+    )
+    dev_batches = [Batch.of([dev[index] for index in group], model.device) for group in groups]
+    steppers = optimisers(model, regimen.recipe, regimen.learning_rate)
+    peaks = [(group, group["lr"]) for stepper in steppers for group in stepper.param_groups]
+    parameters = list(model.parameters())
+    schedule = Schedule(regimen)
+    model.set_dropout(regimen.dropout)
+    model.train()
+    step, losses, curve = 0, [], []
+    best_quality, best_step, best_weights = -math.inf, None, None
+    while step < schedule.last_step:
+        batch = Batch.of(examples(step), model.device)
+        step += 1
+        torch.manual_seed(hash((seed, step)) % 2**32)
+        with _autocast(model.device):
+            loss = smoothed_loss(model(batch), model.output_weight(), batch.target, regimen.label_smoothing)
+        loss.backward()
+        losses.append(loss.detach())
+        if regimen.recipe == "fast":
+            torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
+        rate = schedule.rate(step)
+        for group, peak in peaks:
+            group["lr"] = peak * rate
+        for stepper in steppers:
+            stepper.step()
+            stepper.zero_grad()
+        if step % LOG_EVERY and not schedule.validates(step):
+            continue
+
+        point = {
+            "step": step,
+            "train_loss": torch.stack(losses).mean().item(),
+            "learning_rate": regimen.learning_rate * rate,
+        }
+        losses.clear()
+        if dev_batches and schedule.validates(step):
+            point |= validate(model, dev_batches)
+        if not (
+            all(map(math.isfinite, point.values())) and all(weight.isfinite().all() for weight in parameters)
+        ):
+            raise Diverged(f"training diverged by step {step}: lower the learning rate")
+        if "dev_loss" in point:
+            quality = point["dev_accuracy"] if regimen.select_by == "accuracy" else -point["dev_loss"]
+            if quality >= best_quality and schedule.may_keep(step):
+                best_quality, best_step = quality, step
+                best_weights = {name: weight.clone() for name, weight in model.state_dict().items()}
+            schedule.observe(step, quality)
+        curve.append(point)
+        report(point, schedule.last_step)
+    if best_weights:
+        model.load_state_dict(best_weights)
+    return Outcome(step, best_step or step, curve)

@@ -1,0 +1,118 @@
+"""The encoder-decoder Transformer (Vaswani et al. 2017) over packed batches."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+
+from ..datasets.vocabulary import Vocabulary
+from ..objectives.tags import BASE, MASK
+from .embedding import Embedding, TypologyTags
+from .layers import Attention, Dropout, FeedForward, Residual, attend
+from .packing import Batch, Packed
+from .settings import Architecture
+
+Attend = Callable[[Attention, Tensor], Tensor]
+"""Runs one attention sub-layer on [tokens, width]. Training and search keep their keys in different ways."""
+
+
+def _attend_within(sentences: Packed, causal: bool, attention: Attention, x: Tensor) -> Tensor:
+    parts = map(sentences.spread, (attention.queries(x), *attention.keys_and_values(x)))
+    queries, keys, values = parts
+    # Empty cells come last, where a causal mask already hides them.
+    heads = attend(queries, keys, values, None if causal else sentences.filled, causal)
+    return attention.output(sentences.pack(heads))
+
+
+class EncoderLayer(nn.Module):
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.attention, self.feed_forward = Attention(architecture), FeedForward(architecture)
+        self.residuals = nn.ModuleList(Residual(architecture) for _ in range(2))
+
+    def forward(self, x: Tensor, within: Attend) -> Tensor:
+        x = self.residuals[0](x, partial(within, self.attention))
+        return self.residuals[1](x, self.feed_forward)
+
+
+class DecoderLayer(nn.Module):
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.attention, self.source_attention = Attention(architecture), Attention(architecture)
+        self.feed_forward = FeedForward(architecture)
+        self.residuals = nn.ModuleList(Residual(architecture) for _ in range(3))
+
+    def forward(self, x: Tensor, within: Attend, to_source: Attend) -> Tensor:
+        x = self.residuals[0](x, partial(within, self.attention))
+        x = self.residuals[1](x, partial(to_source, self.source_attention))
+        return self.residuals[2](x, self.feed_forward)
+
+
+class Transformer(nn.Module):
+    """`typology` has the feature vector of each Typ-insert tag, and is empty under other schemes."""
+
+    def __init__(
+        self, architecture: Architecture, vocabulary: Vocabulary, typology: Mapping[str, Sequence[int]]
+    ) -> None:
+        super().__init__()
+        self.architecture, self.vocabulary, self.typology = architecture, vocabulary, typology
+        width = architecture.width
+        self.encoder = nn.ModuleList(EncoderLayer(architecture) for _ in range(architecture.encoder_layers))
+        self.decoder = nn.ModuleList(DecoderLayer(architecture) for _ in range(architecture.decoder_layers))
+        self.encoder_norm, self.decoder_norm = (
+            nn.LayerNorm(width, bias=architecture.biases) if architecture.norm == "pre" else nn.Identity()
+            for _ in range(2)
+        )
+        self.embedding = Embedding(len(vocabulary), width, None)
+        self.output = (
+            None
+            if architecture.tied_embeddings
+            else nn.Parameter(torch.randn(vocabulary.pieces, width) * width**-0.5)
+        )
+        if typology:  # last, so that all tag schemes start from the same weights otherwise
+            vectors = {vocabulary.tags[tag]: vector for tag, vector in typology.items()}
+            self.embedding.typology = TypologyTags(vectors, vocabulary.tags[BASE], width)
+
+    @property
+    def device(self) -> torch.device:
+        return self.embedding.weight.device
+
+    def output_weight(self) -> Tensor:
+        """[pieces, width]. Tags are left out: they are never written."""
+        return self.embedding.weight[: self.vocabulary.pieces] if self.output is None else self.output
+
+    def set_dropout(self, rate: float) -> None:
+        for module in self.modules():
+            if isinstance(module, Dropout):
+                module.rate = rate
+
+    def encode(self, source: Packed) -> Tensor:
+        """-> [source tokens, width]"""
+        x = self.embedding(source.tokens, source.positions, source=True)
+        for layer in self.encoder:
+            x = layer(x, partial(_attend_within, source, False))
+        return self.encoder_norm(x)
+
+    def decode(self, tokens: Tensor, positions: Tensor, within: Attend, to_source: Attend) -> Tensor:
+        """[tokens] -> [tokens, width]"""
+        x = self.embedding(tokens, positions, source=False)
+        for layer in self.decoder:
+            x = layer(x, within, to_source)
+        return self.decoder_norm(x)
+
+    def forward(self, batch: Batch) -> Tensor:
+        """The state from which each target token is predicted: [target tokens, width]."""
+        source, previous = batch.source, batch.previous
+        memory = self.encode(source)
+        # As in MASS's own code, the decoder cannot look at masked positions.
+        visible = source.filled & source.spread(source.tokens != self.vocabulary.tags[MASK])
+
+        def to_source(attention: Attention, x: Tensor) -> Tensor:
+            keys, values = map(source.spread, attention.keys_and_values(memory))
+            heads = attend(previous.spread(attention.queries(x)), keys, values, visible)
+            return attention.output(previous.pack(heads))
+
+        return self.decode(
+            previous.tokens, previous.positions, partial(_attend_within, previous, True), to_source
+        )

@@ -1,0 +1,95 @@
+"""Language tag schemes: how a model is told which language to write (Hirano, Ouchi and Watanabe)."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from ..datasets.errors import InputError
+from ..datasets.typology import syntax_vector
+
+MASK = "<mask>"
+BASE = "<base>"
+SPARE_TAGS = 8
+
+
+@dataclass(frozen=True)
+class Tagging:
+    encoder: tuple[str, ...] = ()
+    """Put before the source."""
+    decoder: str | None = None
+    """Replaces the decoder's start token."""
+
+
+def target_tag(language: str) -> str:
+    return f"<2{language}>"
+
+
+def source_tag(language: str) -> str:
+    return f"<from:{language}>"
+
+
+def pair_tag(one: str, other: str) -> str:
+    return "<{}-{}>".format(*sorted((one, other)))
+
+
+def typology_tag(language: str) -> str:
+    """`<base>` when translating into `language`: the model computes its embedding from that language's features."""
+    return f"<base:{language}>"
+
+
+def pretraining_tag(name: str) -> str:
+    """A language or objective in pre-training. Were `<2ja>` used there, Target would start ahead of other schemes."""
+    return f"<pre:{name}>"
+
+
+def _shared_tags(target: str, targets: Sequence[str]) -> tuple[str, ...]:
+    return tuple(pair_tag(target, other) for other in sorted(targets) if other != target)
+
+
+# (source language, target language, all the model's target languages) -> its tags
+SCHEMES: dict[str, Callable[[str, str, Sequence[str]], Tagging]] = {
+    "none": lambda source, target, targets: Tagging(),
+    "Target": lambda source, target, targets: Tagging((target_tag(target),)),
+    "Tsim": lambda source, target, targets: Tagging((target_tag(target), *_shared_tags(target, targets))),
+    "TsimNoTarget": lambda source, target, targets: Tagging(_shared_tags(target, targets)),
+    "Typ-insert": lambda source, target, targets: Tagging((typology_tag(target),)),
+    # Wu, Cheng, Wang and Li (2021)
+    "T-DEC": lambda source, target, targets: Tagging((), target_tag(target)),
+    "S-ENC-T-ENC": lambda source, target, targets: Tagging((source_tag(source), target_tag(target))),
+    "S-ENC-T-DEC": lambda source, target, targets: Tagging((source_tag(source),), target_tag(target)),
+}
+
+
+def check_scheme(scheme: str, targets: Sequence[str]) -> None:
+    """Refuses a scheme under which the model could not tell which of `targets` to write."""
+    for one, other in combinations(targets, 2):
+        if SCHEMES[scheme]("", one, targets) == SCHEMES[scheme]("", other, targets):
+            raise InputError(
+                f"tags: {scheme} gives {one} and {other} the same tags, so the model cannot tell which to write. "
+                "Use another scheme, or exclude these cells."
+            )
+
+
+def typology_vectors(scheme: str, targets: Sequence[str]) -> dict[str, list[int]]:
+    """The feature vector behind each tag that has one."""
+    if scheme != "Typ-insert":
+        return {}
+    for one, other in combinations(targets, 2):
+        if syntax_vector(one) == syntax_vector(other):
+            raise InputError(
+                f"tags: Typ-insert cannot tell {one} from {other}: their WALS features are equal."
+            )
+    return {typology_tag(language): syntax_vector(language) for language in targets}
+
+
+def reserved_tags(languages: Sequence[str]) -> list[str]:
+    """Every tag that any scheme or objective can need, so that one vocabulary serves them all."""
+    makers = (target_tag, source_tag, typology_tag, pretraining_tag)
+    return [
+        MASK,
+        BASE,
+        *(make(language) for language in languages for make in makers),
+        *(pair_tag(one, other) for one, other in combinations(languages, 2)),
+        *map(pretraining_tag, ("MASS", "BMASS", "BRSS.F", "BRSS.R", "BMRSS")),
+        *(f"<spare:{number}>" for number in range(SPARE_TAGS)),
+    ]
