@@ -45,9 +45,7 @@ class Sampler:
         return [(stream, line) for stream, line, _ in self._pool(pool)[place].tolist()]
 
     def _shuffle(self, stream: int, epoch: int) -> np.ndarray:
-        return np.random.default_rng([*self._seed, 1, stream, epoch]).permutation(
-            len(self._streams[stream].lines)
-        )
+        return np.random.default_rng([*self._seed, 1, stream, epoch]).permutation(len(self._streams[stream].lines))
 
     def _draw(self, index: int, pool: int) -> np.ndarray:
         """One stream's part of a pool, as rows of (stream, line number, tokens)."""
@@ -59,9 +57,7 @@ class Sampler:
 
     def _draw_pool(self, pool: int) -> list[np.ndarray]:
         rng = np.random.default_rng([*self._seed, 2, pool])
-        rows = rng.permutation(
-            np.concatenate([self._draw(index, pool) for index in range(len(self._streams))])
-        )
+        rows = rng.permutation(np.concatenate([self._draw(index, pool) for index in range(len(self._streams))]))
         rows = rows[rows[:, 2].argsort(kind="stable")]
         total = rows[:, 2].cumsum()
         parts = np.arange(1, POOL_STEPS)

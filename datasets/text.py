@@ -5,6 +5,7 @@ would shift one side of a corpus against the other.
 """
 
 import codecs
+import zlib
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, count, islice
@@ -17,6 +18,7 @@ from .errors import InputError
 
 MAX_LINE_BYTES = 100_000
 SHARD_LINES = 25_000
+ESTIMATE_LINES = 2000
 
 
 def decode_lines(stream: IO[bytes], name: str) -> Iterator[str]:
@@ -29,9 +31,7 @@ def decode_lines(stream: IO[bytes], name: str) -> Iterator[str]:
         try:
             line = raw.removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n").decode()
         except UnicodeDecodeError as error:
-            raise InputError(
-                f"{name}, line {number}: not UTF-8 ({error.reason}). Save it as UTF-8."
-            ) from None
+            raise InputError(f"{name}, line {number}: not UTF-8 ({error.reason}). Save it as UTF-8.") from None
         if "\0" in line:
             raise InputError(f"{name}, line {number}: holds a NUL byte, as UTF-16 does. Save it as UTF-8.")
         yield line
@@ -70,8 +70,20 @@ def write_shards(folder: Path, lines: Iterator[str]) -> int:
 
 
 def shards(folder: Path) -> list[Path]:
-    return sorted(folder.glob("shard-*.txt"))
+    return sorted(folder.glob("*.txt"))
 
 
 def sharded_lines(folder: Path) -> Iterator[str]:
     return chain.from_iterable(map(stored_lines, shards(folder)))
+
+
+def estimate_size(path: Path) -> tuple[float, float]:
+    """Roughly how many lines a file has, and how many bytes each, from its first lines."""
+    head = list(islice(read_lines(path), ESTIMATE_LINES))
+    text = "\n".join(head).encode() + b"\n"
+    if len(head) < ESTIMATE_LINES:
+        return len(head), len(text) / max(1, len(head))
+    with path.open("rb") as file:
+        plain = head[0].encode()[:20] in file.read(30)
+    on_disk = len(text if plain else zlib.compress(text))
+    return len(head) * path.stat().st_size / on_disk, len(text) / len(head)

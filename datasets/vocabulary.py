@@ -21,9 +21,7 @@ FIRST_PIECE = FIRST_BYTE + 256
 
 _SPACE_MARK = "\u2581"
 _BOUNDARY = "\U0010fffd"
-_UNSPACED_SCRIPT = re.compile(
-    "[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uff66-\uff9f]"
-)  # Thai, Lao, kana, kanji
+_UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uff66-\uff9f]")  # Thai, Lao, kana, kanji
 
 
 def _with_leading_space(line: str) -> str:
@@ -56,17 +54,14 @@ class Vocabulary:
     def encode(self, lines: Sequence[str]) -> list[list[int]]:
         spaced = [_with_leading_space(line) for line in lines]
         rows = self._processor.Encode(spaced, num_threads=1)
-        return [
-            self._spell_marks(line) if _SPACE_MARK in line else row
-            for line, row in zip(spaced, rows, strict=True)
-        ]
+        return [self._spell_marks(line) if _SPACE_MARK in line else row for line, row in zip(spaced, rows, strict=True)]
 
     def _spell_marks(self, line: str) -> list[int]:
         """SentencePiece would take its own mark for a space."""
         mark = [FIRST_BYTE + byte for byte in _SPACE_MARK.encode()]
-        return [
-            token for part in line.split(_SPACE_MARK) for token in (*mark, *self._processor.Encode(part))
-        ][len(mark) :]
+        return [token for part in line.split(_SPACE_MARK) for token in (*mark, *self._processor.Encode(part))][
+            len(mark) :
+        ]
 
     def decode(self, tokens: Sequence[int]) -> str:
         text = self._processor.Decode(list(tokens))
@@ -74,9 +69,7 @@ class Vocabulary:
 
     def name(self, token: int) -> str:
         """The piece or tag, for people to read."""
-        return (
-            self._processor.IdToPiece(token) if token < self.pieces else list(self.tags)[token - self.pieces]
-        )
+        return self._processor.IdToPiece(token) if token < self.pieces else list(self.tags)[token - self.pieces]
 
 
 def _mark_japanese_words(lines: Iterable[str]) -> Iterator[str]:

@@ -29,9 +29,7 @@ class TypologyTags(nn.Module):
 
     def forward(self, table: Tensor) -> Tensor:
         """The embedding table, [tokens, width], with the tags' rows filled in."""
-        return table.index_copy(
-            0, self.tags, self.features @ self.weight / len(self.weight) + table[self.base]
-        )
+        return table.index_copy(0, self.tags, self.features @ self.weight / len(self.weight) + table[self.base])
 
 
 class Embedding(nn.Module):

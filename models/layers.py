@@ -83,9 +83,7 @@ class Attention(nn.Module):
         return self._split(self.key(x), self.normalise), self._split(self.value(x), False)
 
 
-def attend(
-    queries: Tensor, keys: Tensor, values: Tensor, visible: Tensor | None, causal: bool = False
-) -> Tensor:
+def attend(queries: Tensor, keys: Tensor, values: Tensor, visible: Tensor | None, causal: bool = False) -> Tensor:
     """Takes [sentences, length, heads, head width]; `visible` is [sentences, keys]. -> [sentences, length, width]"""
     mask = None if visible is None else visible[:, None, None, :]
     heads = F.scaled_dot_product_attention(

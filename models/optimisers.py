@@ -64,7 +64,5 @@ def optimisers(model: Transformer, recipe: Recipe, rate: float) -> list[torch.op
         return [torch.optim.Adam(model.parameters(), rate, betas=(0.9, 0.98), eps=1e-9, fused=True)]
     matrices = {module.weight: None for module in model.modules() if isinstance(module, torch.nn.Linear)}
     others = [parameter for parameter in model.parameters() if parameter not in matrices]
-    adam = torch.optim.AdamW(
-        others, rate * ADAM_RATE, betas=(0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=True
-    )
+    adam = torch.optim.AdamW(others, rate * ADAM_RATE, betas=(0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=True)
     return [Muon(matrices, rate), adam]

@@ -70,3 +70,13 @@ class Batch:
     def of(cls, examples: Sequence[Example], device: torch.device) -> "Batch":
         sources, previous, targets, positions = zip(*examples, strict=True)
         return cls(Packed(sources, device), Packed(previous, device, positions), _flat(targets, device))
+
+
+def length_groups(lengths: Sequence[int], cells: int) -> list[list[int]]:
+    """Indices, shortest first, in groups whose count times longest length is at most `cells`, or of one."""
+    groups: list[list[int]] = []
+    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if not groups or (len(groups[-1]) + 1) * lengths[index] > cells:
+            groups.append([])
+        groups[-1].append(index)
+    return groups

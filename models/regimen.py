@@ -38,8 +38,7 @@ def regimen(settings: OptimisationSettings, recipe: Recipe, width: int, tokens: 
         recipe=recipe,
         max_steps=max_steps,
         batch_tokens=batch_tokens,
-        learning_rate=settings.learning_rate
-        or (0.008 * (128 / width) ** 0.5 if fast else (4000 * width) ** -0.5),
+        learning_rate=settings.learning_rate or (0.008 * (128 / width) ** 0.5 if fast else (4000 * width) ** -0.5),
         warmup_steps=settings.warmup_steps or _clamp(max_steps / (20 if fast else 8), 1, 4000),
         dropout=dropout if settings.dropout is None else settings.dropout,
         label_smoothing=settings.label_smoothing,

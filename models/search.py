@@ -28,17 +28,13 @@ class _Decoder:
     def _within(self, attention: Attention, x: Tensor) -> Tensor:
         cached = [new[:, None] for new in attention.keys_and_values(x)]
         if attention in self._of_output:
-            cached = [
-                torch.cat(parts, dim=1) for parts in zip(self._of_output[attention], cached, strict=True)
-            ]
+            cached = [torch.cat(parts, dim=1) for parts in zip(self._of_output[attention], cached, strict=True)]
         keys, values = self._of_output[attention] = cached
         return attention.output(attend(attention.queries(x)[:, None], keys, values, None)[:, 0])
 
     def _to_source(self, attention: Attention, x: Tensor) -> Tensor:
         if attention not in self._of_source:
-            self._of_source[attention] = list(
-                map(self._source.spread, attention.keys_and_values(self._memory))
-            )
+            self._of_source[attention] = list(map(self._source.spread, attention.keys_and_values(self._memory)))
         keys, values = self._of_source[attention]
         queries = attention.queries(x).unflatten(0, (len(keys), -1))
         return attention.output(attend(queries, keys, values, self._visible).flatten(0, 1))

@@ -44,12 +44,8 @@ class ModelSettings:
     width: int | None = setting(None, "Overrides the preset.", ge=2, multiple_of=2)
     feed_forward: int | None = setting(None, "Overrides the preset.", ge=1)
     heads: int | None = setting(None, "Overrides the preset (4, 4, 8 or 16).", ge=1)
-    norm: Norm | None = setting(
-        None, "Where layer norm stands: `pre` under the fast recipe, `post` under `paper`."
-    )
-    tied_embeddings: bool = setting(
-        True, "The output layer shares the embeddings of the encoder and decoder."
-    )
+    norm: Norm | None = setting(None, "Where layer norm stands: `pre` under the fast recipe, `post` under `paper`.")
+    tied_embeddings: bool = setting(True, "The output layer shares the embeddings of the encoder and decoder.")
 
     def architecture(self, recipe: Recipe) -> Architecture:
         layers, width, feed_forward, heads = PRESETS[self.preset]
@@ -87,9 +83,7 @@ class OptimisationSettings:
 @dataclass(frozen=True)
 class TrainingSettings(OptimisationSettings):
     recipe: Recipe = setting("fast", "`fast` or `paper` (Vaswani et al.); it governs pre-training too.")
-    validate_every: int | None = setting(
-        None, "Updates between validations. By default about an epoch.", ge=1
-    )
+    validate_every: int | None = setting(None, "Updates between validations. By default about an epoch.", ge=1)
     patience: int = setting(5, "Stop after this many validations without a better one.", ge=1)
     select_by: Literal["accuracy", "loss"] | None = setting(
         None, "What makes a validation better: token `accuracy` (fast recipe) or `loss` (paper)."
@@ -105,6 +99,4 @@ class PretrainingSettings(NoiseSettings, OptimisationSettings):
 class DecodingSettings:
     beam: int = setting(5, "Beam width; 1 is greedy search.", ge=1, le=100)
     length_penalty: float = setting(1.0, "Scores are divided by the length to this power.", ge=0)
-    max_length_ratio: float = setting(
-        2.0, "An output has at most this many times the source's tokens, plus 20.", gt=0
-    )
+    max_length_ratio: float = setting(2.0, "An output has at most this many times the source's tokens, plus 20.", gt=0)

@@ -10,7 +10,7 @@ import torch
 from ..objectives.example import Example
 from .loss import loss_and_hits, smoothed_loss
 from .optimisers import optimisers
-from .packing import Batch
+from .packing import Batch, length_groups
 from .regimen import Regimen
 from .schedule import Schedule
 from .transformer import Transformer
@@ -36,16 +36,6 @@ def _autocast(device: torch.device) -> AbstractContextManager[object]:
     return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
 
 
-def length_groups(lengths: Sequence[int], cells: int) -> list[list[int]]:
-    """Indices, shortest first, in groups whose count times longest length is at most `cells`, or of one."""
-    groups: list[list[int]] = []
-    for index in sorted(range(len(lengths)), key=lengths.__getitem__):
-        if not groups or (len(groups[-1]) + 1) * lengths[index] > cells:
-            groups.append([])
-        groups[-1].append(index)
-    return groups
-
-
 @torch.no_grad()
 def validate(model: Transformer, batches: Sequence[Batch]) -> dict[str, float]:
     model.eval()
@@ -69,9 +59,7 @@ def train(
     `examples` gives the batch of a step, counted from 0. `report` gets each point of the curve, and the step at
     which training is expected to end.
     """
-    groups = length_groups(
-        [max(len(example.source), len(example.target)) for example in dev], VALIDATION_TOKENS
-    )
+    groups = length_groups([max(len(example.source), len(example.target)) for example in dev], VALIDATION_TOKENS)
     dev_batches = [Batch.of([dev[index] for index in group], model.device) for group in groups]
     steppers = optimisers(model, regimen.recipe, regimen.learning_rate)
     peaks = [(group, group["lr"]) for stepper in steppers for group in stepper.param_groups]
@@ -108,9 +96,7 @@ def train(
         losses.clear()
         if dev_batches and schedule.validates(step):
             point |= validate(model, dev_batches)
-        if not (
-            all(map(math.isfinite, point.values())) and all(weight.isfinite().all() for weight in parameters)
-        ):
+        if not (all(map(math.isfinite, point.values())) and all(weight.isfinite().all() for weight in parameters)):
             raise Diverged(f"training diverged by step {step}: lower the learning rate")
         if "dev_loss" in point:
             quality = point["dev_accuracy"] if regimen.select_by == "accuracy" else -point["dev_loss"]

@@ -66,9 +66,7 @@ class Transformer(nn.Module):
         )
         self.embedding = Embedding(len(vocabulary), width, None)
         self.output = (
-            None
-            if architecture.tied_embeddings
-            else nn.Parameter(torch.randn(vocabulary.pieces, width) * width**-0.5)
+            None if architecture.tied_embeddings else nn.Parameter(torch.randn(vocabulary.pieces, width) * width**-0.5)
         )
         if typology:  # last, so that all tag schemes start from the same weights otherwise
             vectors = {vocabulary.tags[tag]: vector for tag, vector in typology.items()}
@@ -113,6 +111,4 @@ class Transformer(nn.Module):
             heads = attend(previous.spread(attention.queries(x)), keys, values, visible)
             return attention.output(previous.pack(heads))
 
-        return self.decode(
-            previous.tokens, previous.positions, partial(_attend_within, previous, True), to_source
-        )
+        return self.decode(previous.tokens, previous.positions, partial(_attend_within, previous, True), to_source)

@@ -23,6 +23,4 @@ def predict_all(source: list[int], sentence: list[int], start: int = START) -> E
 def predict_some(source: list[int], sentence: list[int], positions: Sequence[int]) -> Example:
     """The decoder writes only the tokens at `positions`, each from the clean token before it."""
     shifted = [START, *sentence]
-    return Example(
-        [*source, END], [shifted[i] for i in positions], [sentence[i] for i in positions], positions
-    )
+    return Example([*source, END], [shifted[i] for i in positions], [sentence[i] for i in positions], positions)

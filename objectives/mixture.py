@@ -57,8 +57,7 @@ class PretrainingBatches:
         noise = Noise(self._noise, Random(f"{self._seed}/{step}"), tags[MASK], self._vocabulary.pieces)
         prefix = [tags[pretraining_tag(text.language)], tags[pretraining_tag(name)]]
         examples = [
-            OBJECTIVES[name](Sentence(text.tokens[line]), noise)
-            for _, line in self._samplers[index].batch(turn)
+            OBJECTIVES[name](Sentence(text.tokens[line]), noise) for _, line in self._samplers[index].batch(turn)
         ]
         predicted = sum(len(example.target) for example in examples)
         self.seen[f"{text.language} {name}"].update(sentences=len(examples), predicted_tokens=predicted)

@@ -60,14 +60,33 @@ SCHEMES: dict[str, Callable[[str, str, Sequence[str]], Tagging]] = {
 }
 
 
-def check_scheme(scheme: str, targets: Sequence[str]) -> None:
+Taggings = dict[str, dict[str, Tagging]]
+"""A model's tags, by target and then source language."""
+
+
+def taggings(scheme: str, sources: Sequence[str], targets: Sequence[str]) -> Taggings:
     """Refuses a scheme under which the model could not tell which of `targets` to write."""
+    table = {target: {source: SCHEMES[scheme](source, target, targets) for source in sources} for target in targets}
     for one, other in combinations(targets, 2):
-        if SCHEMES[scheme]("", one, targets) == SCHEMES[scheme]("", other, targets):
+        if table[one] == table[other]:
             raise InputError(
                 f"tags: {scheme} gives {one} and {other} the same tags, so the model cannot tell which to write. "
                 "Use another scheme, or exclude these cells."
             )
+    return table
+
+
+def choose_tagging(table: Taggings, source: str | None, target: str) -> Tagging:
+    """`source` matters only under a scheme with source tags."""
+    if target not in table:
+        raise InputError(f"the model is not trained to write '{target}', only {', '.join(table)}.")
+    by_source = table[target]
+    if source in by_source:
+        return by_source[source]
+    tagging, *others = set(by_source.values())
+    if others:
+        raise InputError(f"the model's tags name the source language, which must be one of {', '.join(by_source)}.")
+    return tagging
 
 
 def typology_vectors(scheme: str, targets: Sequence[str]) -> dict[str, list[int]]:
@@ -76,9 +95,7 @@ def typology_vectors(scheme: str, targets: Sequence[str]) -> dict[str, list[int]
         return {}
     for one, other in combinations(targets, 2):
         if syntax_vector(one) == syntax_vector(other):
-            raise InputError(
-                f"tags: Typ-insert cannot tell {one} from {other}: their WALS features are equal."
-            )
+            raise InputError(f"tags: Typ-insert cannot tell {one} from {other}: their WALS features are equal.")
     return {typology_tag(language): syntax_vector(language) for language in targets}
 
 

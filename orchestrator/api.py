@@ -1,0 +1,86 @@
+"""The commands as Python functions. A user's mistake raises `InputError`; progress goes to the `mtsweep` logger."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from ..datasets.errors import InputError
+from .axes import cell_filter
+from .corpus_checks import check_corpora
+from .grid import expand
+from .overview import chosen_cells, logs_text, plan_text, status_text, steps_for
+from .plan import Cell
+from .planner import make_plan
+from .report import markdown_report
+from .results import Row, cell_rows, results
+from .runner import run_steps
+from .sources import Sources
+from .spec import ResourceSettings
+from .spec_file import read_spec
+from .state import State
+from .store import Store
+
+__all__ = ["InputError", "logs", "plan", "report", "run", "status"]
+
+Values = Mapping[str, Any] | None
+
+
+def _cells(state: State, only: Values) -> list[Cell]:
+    return chosen_cells(state, cell_filter("the choice of cells", only or {}, state.plan.cells[0].axes))
+
+
+def _prepare(spec: str | Path, out: str | Path, changes: Values) -> tuple[State, Sources, ResourceSettings]:
+    written, store = read_spec(Path(spec), changes or {}), Store(out)
+    grid, sources = expand(written), Sources(store)
+    return (
+        State(make_plan(grid, written, Path(spec).absolute().parent, sources), store),
+        sources,
+        grid.spec.resources,
+    )
+
+
+def run(
+    spec: str | Path,
+    out: str | Path,
+    *,
+    changes: Values = None,
+    only: Values = None,
+    cpus: int | None = None,
+    address: str | None = None,
+) -> list[Row]:
+    """Does what is missing of a sweep, and returns the rows of results.json for the cells asked for.
+
+    `changes` are dotted settings, and `only` axis values or lists of them. Without `address`, a private Ray is
+    started on `cpus` cores. A cell that fails raises nothing: its rows have the `status` "failed" and an `error`.
+    """
+    if cpus is not None and (cpus < 1 or address):
+        raise InputError("--cpus takes a number from 1 up, and does not go with --address.")
+    state, sources, resources = _prepare(spec, out, changes)
+    cells = _cells(state, only)
+    with state.store.writing():
+        sources.remember()
+        run_steps(state, steps_for(state, cells), resources, cpus, address)
+    return [row for cell in cells for row in cell_rows(state, cell)]
+
+
+def plan(spec: str | Path, out: str | Path, *, changes: Values = None, only: Values = None) -> str:
+    """The steps, which are done, and what the rest will cost. Writes nothing."""
+    state, _, _ = _prepare(spec, out, changes)
+    if not state.missing(state.plan.reads):
+        check_corpora(state)
+    return plan_text(state, _cells(state, only))
+
+
+def status(out: str | Path) -> str:
+    return status_text(State.open(out))
+
+
+def logs(out: str | Path, only: Values = None) -> str:
+    state = State.open(out)
+    return logs_text(state, _cells(state, only))
+
+
+def report(out: str | Path, format: Literal["md", "json"] = "md") -> str:
+    state = State.open(out)
+    return markdown_report(state) if format == "md" else json.dumps(results(state), indent=1, ensure_ascii=False) + "\n"

@@ -1,0 +1,116 @@
+"""Brings MLflow into line with the store. MLflow is only a view: it can be deleted, and is filled in again."""
+
+import json
+import logging
+import time
+from typing import Any
+
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, Run, RunTag
+
+from .report import markdown_report
+from .state import State
+from .tracked_runs import TrackedRun, tracked_runs
+from .tracking import default_uri
+
+_MAX_PARAM_CHARACTERS = 500
+
+
+class MlflowView:
+    """A parent run for the sweep, and a child for each trial. A child whose result no longer holds is marked."""
+
+    def __init__(self, state: State, uri: str) -> None:
+        logging.getLogger("mlflow").setLevel(logging.ERROR)
+        self._state, plan = state, state.plan
+        artifacts = None
+        if uri == default_uri(state.store):
+            (state.store.out / "mlflow").mkdir(exist_ok=True)
+            artifacts = (state.store.out / "mlflow" / "artifacts").as_uri()
+        self._client = client = MlflowClient(uri)
+        experiment = client.get_experiment_by_name(plan.name)
+        if experiment and experiment.lifecycle_stage == "deleted":
+            client.restore_experiment(experiment.experiment_id)
+        kind = {"mlflow.experimentKind": "custom_model_development"}
+        self.experiment: str = (
+            experiment.experiment_id if experiment else client.create_experiment(plan.name, artifacts, kind)
+        )
+        # The store's id keeps apart the sweeps of one name that different people send to one server.
+        parents = self._search("mtsweep.store", state.store.id)
+        tags = {"mtsweep.store": state.store.id, "mtsweep.kind": "sweep"}
+        self._parent = (
+            parents[0] if parents else client.create_run(self.experiment, None, tags, plan.name)
+        ).info.run_id
+
+    def _search(self, tag: str, value: str) -> list[Run]:
+        runs: list[Run] = []
+        token = None
+        while True:
+            page = self._client.search_runs([self.experiment], f"tags.`{tag}` = '{value}'", page_token=token)
+            runs += page
+            if not (token := page.token):
+                return runs
+
+    def _create(self, wanted: TrackedRun) -> Run:
+        client, now = self._client, time.time()
+        start, end = (round(1000 * moment) for moment in wanted.times or (now, now))
+        tags = {"mlflow.parentRunId": self._parent, "mtsweep.identity": wanted.identity}
+        run = client.create_run(self.experiment, start, tags, wanted.name)
+        run_id = run.info.run_id
+        curve = [
+            Metric(name, value, end, int(point["step"]))
+            for point in wanted.curve
+            for name, value in point.items()
+            if name != "step"
+        ]
+        params = [Param(name, value[:_MAX_PARAM_CHARACTERS]) for name, value in wanted.params.items()]
+        client.log_batch(run_id, curve, params)
+        for folder, path in wanted.artifacts.items():
+            client.log_artifact(run_id, str(path), folder)
+        client.set_terminated(run_id, "FAILED" if wanted.error else "FINISHED", end)
+        return run
+
+    def _update(self, run: Run, metrics: dict[str, float], tags: dict[str, str]) -> None:
+        now = round(1000 * time.time())
+        new_metrics = [Metric(name, value, now, 0) for name, value in metrics.items() if name not in run.data.metrics]
+        new_tags = [RunTag(name, value) for name, value in tags.items() if run.data.tags.get(name) != value]
+        if new_metrics or new_tags:
+            self._client.log_batch(run.info.run_id, new_metrics, tags=new_tags)
+
+    @staticmethod
+    def _still_holds(run: Run, wanted: TrackedRun) -> bool:
+        """A p-value may be added when its baseline ends, but one that has changed or gone needs a new run."""
+        if run.data.tags.get("mtsweep.identity") != wanted.identity or run.info.status == "RUNNING":
+            return False
+        curves = {name for point in wanted.curve for name in point}
+        return all(name in curves or wanted.metrics.get(name) == value for name, value in run.data.metrics.items())
+
+    def sync(self, running: bool) -> None:
+        client, state = self._client, self._state
+        if running:
+            client.update_run(self._parent, "RUNNING")
+        children = self._search("mlflow.parentRunId", self._parent)
+        for wanted in {run.identity: run for run in tracked_runs(state)}.values():
+            run = next((child for child in children if self._still_holds(child, wanted)), None)
+            children = [child for child in children if child is not run]
+            tags: dict[str, Any] = {
+                "mtsweep.superseded": "false",
+                "mlflow.runName": wanted.name,
+            } | wanted.tags
+            self._update(
+                run or self._create(wanted),
+                wanted.metrics,
+                tags | ({"mtsweep.error": wanted.error} if wanted.error else {}),
+            )
+        for run in children:
+            name = f"{(run.info.run_name or '').removesuffix(' (superseded)')} (superseded)"
+            self._update(run, {}, {"mtsweep.superseded": "true", "mlflow.runName": name})
+            if run.info.status == "RUNNING":
+                client.set_terminated(run.info.run_id, "KILLED")
+        if not running:
+            client.log_text(self._parent, json.dumps(state.plan.spec, indent=1, ensure_ascii=False), "spec.json")
+            client.log_text(self._parent, markdown_report(state), "report.md")
+            statuses = {state.status(cell.last_steps) for cell in state.plan.cells}
+            client.set_terminated(
+                self._parent,
+                "FAILED" if "failed" in statuses else "KILLED" if "missing" in statuses else "FINISHED",
+            )

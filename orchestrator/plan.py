@@ -1,0 +1,130 @@
+"""A sweep as plain data: its steps, and the cells that they fill.
+
+The plan is saved in the store. Reports need neither the spec nor the corpora, nor the step versions of today.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from .axes import Axes, short_names
+
+TRAININGS = ("pretrain", "train")
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:24]
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    path: str
+    digest: str
+
+
+@dataclass(frozen=True)
+class Step:
+    kind: str
+    version: int
+    settings: dict[str, Any]
+    inputs: dict[str, str]
+    """The id of the step that makes each input."""
+    files: list[SourceFile]
+    label: str
+    work: float = 0
+    """Floating-point operations, roughly."""
+    shard: str | None = None
+    """If set, the step works on this one file of its `text` input."""
+
+    def key(self, contents: Mapping[str, str]) -> str:
+        """Names the step's result, given the digest of each input's content. Paths and labels do not count."""
+        files = [file.digest for file in self.files]
+        return digest([self.kind, self.version, self.settings, contents, files, self.shard is not None])
+
+    @property
+    def id(self) -> str:
+        """Names the step within a plan, before its inputs exist."""
+        return digest([self.key(self.inputs), self.shard])
+
+
+@dataclass(frozen=True)
+class Corpus:
+    place: str
+    """In the spec."""
+    split: str
+    sides: dict[str, str]
+    """The read step of each language."""
+    clean: str | None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The steps behind one test direction of a cell."""
+
+    direction: str
+    zero_shot: bool
+    reference: str
+    hypotheses: str
+    score: str
+    languages: str
+    reference_languages: str
+
+
+@dataclass(frozen=True)
+class Cell:
+    axes: Axes
+    settings: dict[str, Any]
+    """By dotted name."""
+    pretraining: str | None
+    training: str
+    evaluations: list[Evaluation]
+    baseline: int | None = None
+
+    @property
+    def last_steps(self) -> list[str]:
+        return [step for e in self.evaluations for step in (e.score, e.languages, e.reference_languages)]
+
+
+@dataclass(frozen=True)
+class Plan:
+    name: str
+    spec: dict[str, Any]
+    steps: dict[str, Step]
+    """By id; a step's inputs come before it."""
+    corpora: list[Corpus]
+    cells: list[Cell]
+    against: Axes
+    level: float
+    resamples: int
+    tracking_uri: str | None = None
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return short_names([cell.axes for cell in self.cells])
+
+    @property
+    def reads(self) -> list[str]:
+        return [step_id for step_id, step in self.steps.items() if step.kind == "read"]
+
+    def needed_for(self, wanted: Iterable[str]) -> list[str]:
+        """These steps and all that they rest on, inputs first."""
+        needed = set(wanted)
+        for step_id in reversed(self.steps):
+            if step_id in needed:
+                needed.update(self.steps[step_id].inputs.values())
+        return [step_id for step_id in self.steps if step_id in needed]
+
+    def trials(self, steps: Iterable[str]) -> dict[str, list[str]]:
+        """Groups each training among `steps` with the steps that use its model. The rest are preprocessing."""
+        trial_of: dict[str, str] = {}
+        trials: dict[str, list[str]] = {}
+        for step_id in steps:
+            step = self.steps[step_id]
+            upstream = (trial_of[parent] for parent in step.inputs.values() if parent in trial_of)
+            if trial := step_id if step.kind in TRAININGS else next(upstream, None):
+                trial_of[step_id] = trial
+                trials.setdefault(trial, []).append(step_id)
+        return trials

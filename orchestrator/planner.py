@@ -1,0 +1,145 @@
+"""Turns a spec into its plan. Everything that can be refused without reading the corpora is refused here."""
+
+import re
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from ..datasets.errors import InputError
+from ..models.cost import training_flops
+from ..objectives.settings import japanese_objectives
+from ..objectives.tags import choose_tagging, taggings, typology_vectors
+from .axes import short_names, size_in_pairs
+from .grid import Grid, GridCell
+from .plan import Cell, Evaluation, Plan
+from .sources import Sources
+from .spec import CELL_SECTIONS
+from .spec_file import flatten
+from .tasks import languages_of
+from .text_planner import Steps, TextPlanner
+
+
+class _CellPlanner:
+    def __init__(self, cell: GridCell, label: str, text: TextPlanner, steps: Steps) -> None:
+        self._axes, self._spec, self._task = cell.axes, cell.spec, cell.task
+        self._label, self._text, self._steps = label, text, steps
+        size = size_in_pairs(cell.axes["size"])
+        self._samples = {direction: text.sample(direction, size) for direction in cell.task.train}
+        self._vocabulary = text.vocabulary(cell.spec.vocabulary, list(self._samples.values()))
+        self._architecture = cell.spec.model.architecture(cell.spec.training.recipe)
+
+    def _pretrain(self) -> str | None:
+        name, spec, texts = self._axes["pretrain"], self._spec, self._text.monolingual()
+        if name == "none":
+            return None
+        if not texts:
+            raise InputError(f"sweep.pretrain: {name} needs text under data.monolingual.")
+        objectives = {language: japanese_objectives(name) if language == "ja" else ["MASS"] for language in texts}
+        inputs = {"vocabulary": self._vocabulary}
+        for language, text in texts.items():
+            inputs[language] = self._text.encode(text.corpus, language, self._vocabulary)
+            inputs[f"{language} keep"] = text.keep
+        tokens = sum(self._text.tokens(text, language) for language, text in texts.items())
+        recipe = spec.training.recipe
+        return self._steps.add(
+            "pretrain",
+            name,
+            inputs,
+            work=training_flops(self._architecture, spec.vocabulary.size, spec.pretraining, recipe, tokens),
+            architecture=self._architecture,
+            recipe=recipe,
+            settings=spec.pretraining,
+            objectives=objectives,
+        )
+
+    def _train(self, pretrained: str | None) -> str:
+        spec, task, scheme = self._spec, self._task, self._axes["tags"]
+        tags = taggings(scheme, task.sources, task.targets)
+        for direction in (*task.dev, *task.test):
+            try:
+                choose_tagging(tags, *languages_of(direction))
+            except InputError as error:
+                raise InputError(f"tasks.{self._axes['task']}: cannot translate {direction}: {error}") from None
+        inputs = {"vocabulary": self._vocabulary} | ({"pretrained": pretrained} if pretrained else {})
+        inputs |= {f"train {direction} keep": sample.keep for direction, sample in self._samples.items()}
+        for split, directions in (("train", task.train), ("dev", task.dev)):
+            for direction in directions:
+                corpus = self._text.parallel(direction, split)
+                for language in corpus.sides:
+                    inputs[f"{split} {direction} {language}"] = self._text.encode(corpus, language, self._vocabulary)
+        tokens = sum(
+            self._text.tokens(sample, languages_of(direction)[1]) for direction, sample in self._samples.items()
+        )
+        return self._steps.add(
+            "train",
+            self._label,
+            inputs,
+            work=training_flops(self._architecture, spec.vocabulary.size, spec.training, spec.training.recipe, tokens),
+            architecture=self._architecture,
+            settings=spec.training,
+            directions={"train": task.train, "dev": task.dev},
+            temperature=task.temperature,
+            taggings=tags,
+            typology=typology_vectors(scheme, task.targets),
+            seed=self._axes["seed"],
+        )
+
+    def _evaluate(self, model: str, direction: str) -> Evaluation:
+        add, scoring, label = self._steps.add, self._spec.scoring, f"{self._label}, {direction}"
+        source, target = languages_of(direction)
+        sides = self._text.parallel(direction, "test").sides
+        reference = sides[target]
+        hypotheses = add(
+            "translate",
+            label,
+            {"model": model, "source": sides[source]},
+            direction=direction,
+            settings=self._spec.decoding,
+        )
+        both = {"hypotheses": hypotheses, "reference": reference}
+        among = self._text.languages if scoring.detect_among == "sweep" else None
+        return Evaluation(
+            direction=direction,
+            zero_shot=direction not in self._task.train,
+            reference=reference,
+            hypotheses=hypotheses,
+            score=add("score", label, both, tokenize=scoring.tokeniser(target), lowercase=scoring.lowercase),
+            languages=add("detect", label, {"text": hypotheses}, language=target, among=among),
+            reference_languages=add("detect", f"{target} reference", {"text": reference}, language=target, among=among),
+        )
+
+    def cell(self) -> Cell:
+        pretraining = self._pretrain()
+        training = self._train(pretraining)
+        settings = flatten(
+            {section: asdict(getattr(self._spec, section)) for section in CELL_SECTIONS if section != "tasks"}
+        )
+        settings |= flatten({"task": asdict(self._task), "model": asdict(self._architecture)})
+        evaluations = [self._evaluate(training, direction) for direction in self._task.test]
+        return Cell(self._axes, settings, pretraining, training, evaluations)
+
+
+def make_plan(grid: Grid, written: dict[str, Any], folder: Path, sources: Sources) -> Plan:
+    """`folder` holds the spec."""
+    spec, steps = grid.spec, Steps()
+    if re.search(r"://[^/]*:[^/]*@|[?&](password|token)=", spec.tracking.uri or ""):
+        raise InputError("tracking.uri: holds a password, and specs are stored. Put the URI in MLFLOW_TRACKING_URI.")
+    texts: dict[str, TextPlanner] = {}
+    cells = []
+    labels = short_names([cell.axes for cell in grid.cells])
+    for cell, label, baseline in zip(grid.cells, labels, grid.baselines, strict=True):
+        if (data := repr(cell.spec.data)) not in texts:
+            texts[data] = TextPlanner(cell.spec.data, folder, sources, steps)
+        cells.append(replace(_CellPlanner(cell, label, texts[data], steps).cell(), baseline=baseline))
+    corpora = {repr(corpus): corpus for text in texts.values() for corpus in text.corpora}
+    return Plan(
+        name=spec.name,
+        spec=written,
+        steps=steps.by_id,
+        corpora=list(corpora.values()),
+        cells=cells,
+        against=grid.against,
+        level=spec.compare.level,
+        resamples=spec.compare.resamples,
+        tracking_uri=spec.tracking.uri,
+    )

@@ -1,0 +1,100 @@
+"""Runs the steps that come before any training on a pool of Ray actors, shard by shard where a step is sharded."""
+
+import logging
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+import ray
+from ray.exceptions import RayError
+
+from ..datasets.errors import InputError
+from .execution import Failure, execute, shard_steps
+from .plan import Plan, Step
+from .progress import REPORT_SECONDS
+from .state import State
+from .steps.job import Machine
+from .store import Store
+
+RETRIES = 2
+
+log = logging.getLogger(__name__)
+
+
+@ray.remote(num_cpus=1, max_restarts=-1, max_task_retries=RETRIES)
+class Preprocessor:
+    def __init__(self, plan: Plan, store: Store) -> None:
+        self._state = State(plan, store)
+
+    def run(self, step: Step) -> Failure | None:
+        return execute(self._state, step, Machine())
+
+
+class Pool:
+    """Actors start as work appears, up to one for each CPU."""
+
+    def __init__(self, state: State, tick: Callable[[], None]) -> None:
+        self._state, self._tick = state, tick
+        self._idle: list[Any] = []
+        self._busy: dict[Any, tuple[Any, Step, Step]] = {}
+
+    def close(self) -> None:
+        for actor in (*self._idle, *(actor for actor, _, _ in self._busy.values())):
+            ray.kill(actor)
+
+    def run(self, steps: list[str]) -> None:
+        """Raises at the first bad input. Any other failure stops only the steps that rest on it."""
+        state = self._state
+        waiting = [state.plan.steps[step_id] for step_id in steps]
+        queue: deque[tuple[Step, Step]] = deque()  # what to run, and the step of the plan that it is part of
+        shards_left: dict[str, int] = {}
+        next_report = time.monotonic() + REPORT_SECONDS
+        while True:
+            for step in [step for step in waiting if state.key(step)]:
+                waiting.remove(step)
+                if not state.find(step):
+                    parts = [part for part in shard_steps(state, step) if not state.find(part)]
+                    shards_left[step.id] = len(parts)
+                    queue.extend((part, step) for part in parts or [step])
+            while queue and (actor := self._free_actor()):
+                part, step = queue.popleft()
+                self._busy[actor.run.remote(part)] = (actor, part, step)
+            if not self._busy:
+                if not any(state.key(step) for step in waiting):
+                    return
+                continue
+            for part, step in self._finished():
+                if part.shard:
+                    shards_left[step.id] -= 1
+                    if time.monotonic() > next_report:
+                        next_report = time.monotonic() + REPORT_SECONDS
+                        log.info("%s %s: %d shards left", step.kind, step.label, shards_left[step.id])
+                    if not shards_left[step.id]:
+                        queue.appendleft((step, step))
+            self._tick()
+
+    def _free_actor(self) -> Any:
+        if self._idle:
+            return self._idle.pop()
+        if len(self._busy) < max(1, ray.cluster_resources().get("CPU", 0)):
+            return Preprocessor.remote(self._state.plan, self._state.store)
+        return None
+
+    def _finished(self) -> list[tuple[Step, Step]]:
+        """Waits a moment, and returns what has succeeded."""
+        succeeded = []
+        for result in ray.wait(list(self._busy), timeout=1)[0]:
+            actor, part, step = self._busy.pop(result)
+            self._idle.append(actor)
+            try:
+                failure = ray.get(result)
+            except RayError as error:
+                failure = Failure(str(error).strip().splitlines()[-1], bad_input=False)
+            if not failure:
+                succeeded.append((part, step))
+            elif failure.bad_input:
+                raise InputError(failure.cause)
+            else:
+                self._state.set_failure(step, failure.cause)
+        return succeeded

@@ -1,0 +1,113 @@
+"""The results as Markdown tables, shaped like the papers'."""
+
+from collections.abc import Callable
+
+from .axes import describe, varied
+from .markdown import escape, table
+from .results import Row, results
+from .state import State
+
+Show = Callable[[Row], str]
+
+
+def _number(name: str) -> Show:
+    def show(row: Row) -> str:
+        if row[name] is None:
+            return "n/a" if row["status"] == "done" else row["status"]
+        return f"{row[name]:.1f}"
+
+    return show
+
+
+def _bleu(row: Row) -> str:
+    score = _number("bleu")(row)
+    if row["p_value"] is None:
+        return score
+    p_value = "p<0.001" if row["p_value"] < 0.001 else f"p={row['p_value']:.3f}"
+    return f"{score}{'†' if row['significant'] else ''} ({p_value})"
+
+
+def _off_target(row: Row) -> str:
+    rate = _number("off_target")(row)
+    return (
+        rate
+        if None in (row["off_target"], row["reference_off_target"])
+        else f"{rate} ({row['reference_off_target']:.1f})"
+    )
+
+
+_METRICS: dict[str, Show] = {
+    "BLEU": _bleu,
+    "chrF": _number("chrf"),
+    "Off-target % (the references' own rate)": _off_target,
+}
+
+
+def _grid(rows: list[Row], axes: list[str], show: Show) -> str:
+    """Systems down the side, and directions and sizes across; the other way round if that is narrower."""
+    differing = varied([{axis: row[axis] for axis in axes} for row in rows])
+    system_axes = [axis for axis in differing if axis not in ("task", "size")] or ["pretrain"]
+
+    def system(row: Row) -> str:
+        return escape(", ".join(str(row[axis]) for axis in system_axes))
+
+    def condition(row: Row) -> str:
+        size = f" {row['size']}" if row["size"] != "all" or "size" in differing else ""
+        return escape(f"{row['direction']}{size}{' (zero-shot)' if row['zero_shot'] else ''}")
+
+    rows = sorted(rows, key=lambda row: row["zero_shot"])
+    cells = {(system(row), condition(row)): show(row) for row in rows}
+    down, across = (list(dict.fromkeys(labels)) for labels in zip(*cells, strict=True))
+    if len(across) > max(len(down), 4):
+        down, across, cells = across, down, {key[::-1]: text for key, text in cells.items()}
+    body = [[left, *(cells.get((left, top), "") for top in across)] for left in down]
+    return table([[escape(", ".join(system_axes)), *across], *body])
+
+
+def _by_table(rows: list[Row]) -> dict[str, list[Row]]:
+    """Tasks that are just a direction share a table. Every other task has its own."""
+    named = {row["task"] for row in rows if row["task"] != row["direction"]}
+    tables: dict[str, list[Row]] = {}
+    for row in rows:
+        tables.setdefault(row["task"] if row["task"] in named else "", []).append(row)
+    return tables
+
+
+def _notes(state: State, rows: list[Row]) -> list[str]:
+    plan, notes = state.plan, []
+    if any(row["p_value"] is not None for row in rows):
+        notes.append(
+            f"† Higher BLEU than with {escape(describe(plan.against))}, at p < {plan.level:g} by paired bootstrap "
+            f"({plan.resamples:,} resamples of the test sentences). This compares two trained models: it does not "
+            "cover another seed, and is not corrected for the number of cells. A lower BLEU gets no mark."
+        )
+    for name, field in (("BLEU", "signature"), ("chrF", "chrf_signature")):
+        directions: dict[str, dict[str, None]] = {}
+        for row in rows:
+            if row[field]:
+                directions.setdefault(row[field], {})[row["direction"]] = None
+        for signature, used in directions.items():
+            notes.append(f"{name}{' for ' + ', '.join(used) if len(directions) > 1 else ''}: `{signature}`")
+    for corpus in plan.corpora:
+        if corpus.clean and (entry := state.entry(corpus.clean)) and entry.info["dropped"]:
+            dropped = ", ".join(f"{count:,} {reason}" for reason, count in entry.info["dropped"].items())
+            notes.append(f"{escape(corpus.place)}: {entry.info['kept']:,} lines kept; left out: {dropped}.")
+    for step_id, step in plan.steps.items():
+        if step.kind == "sample" and (entry := state.entry(step_id)) and entry.info["kept"] < step.settings["size"]:
+            notes.append(f"The sample of {step.label} has only the {entry.info['kept']:,} left after cleaning.")
+    for cell, label in zip(plan.cells, plan.labels, strict=True):
+        if cause := state.failure(cell.last_steps):
+            notes.append(f"Failed: {escape(label)}: {escape(cause)}")
+    return list(dict.fromkeys(notes))
+
+
+def markdown_report(state: State) -> str:
+    rows, axes = results(state), list(state.plan.cells[0].axes)
+    parts = [f"# {escape(state.plan.name)}"]
+    for task, own in _by_table(rows).items():
+        about = f", task {escape(task)}" if task else ""
+        about += ", on synthetic text" if any(row["synthetic"] for row in own) else ""
+        for title, show in _METRICS.items():
+            parts += [f"## {title}{about}", _grid(own, axes, show)]
+    parts.append("\n".join(f"- {note}" for note in _notes(state, rows)))
+    return "\n\n".join(filter(None, parts)) + "\n"

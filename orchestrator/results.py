@@ -1,0 +1,75 @@
+"""One row for each cell and test direction, read from the store: the content of results.json."""
+
+from typing import Any
+
+import numpy as np
+
+from .plan import Cell, Evaluation
+from .significance import paired_bootstrap
+from .state import State
+from .store import Entry, write_json
+
+Row = dict[str, Any]
+_SCORES = ("bleu", "precisions", "length_ratio", "chrf", "signature", "chrf_signature")
+
+
+def _comparison(state: State, cell: Cell, evaluation: Evaluation) -> Row:
+    """There is no test unless both cells were scored on the same references in the same way."""
+    plan = state.plan
+    untested = {"p_value": None, "significant": None, "baseline": None}
+    if cell.baseline is None:
+        return untested
+    baseline = plan.cells[cell.baseline]
+    other = next((e for e in baseline.evaluations if e.direction == evaluation.direction), None)
+    ours, theirs = state.entry(evaluation.score), other and state.entry(other.score)
+    if not (other and ours and theirs):
+        return untested
+    same_references = state[evaluation.reference].content() == state[other.reference].content()
+    if not same_references or ours.info["signature"] != theirs.info["signature"]:
+        return untested
+    system, base = (np.load(entry.folder / "bleu_statistics.npy") for entry in (ours, theirs))
+    gain, p_value = paired_bootstrap(system, base, plan.resamples)
+    return {"p_value": p_value, "significant": gain > 0 and p_value < plan.level, "baseline": baseline.axes}
+
+
+def cell_rows(state: State, cell: Cell) -> list[Row]:
+    def info(step: str, name: str) -> Any:
+        return entry.info[name] if (entry := state.entry(step)) else None
+
+    def path(entry: Entry | None, name: str = "") -> str | None:
+        return (entry.folder / name).relative_to(state.store.out).as_posix() if entry else None
+
+    model = state.entry(cell.training)
+    rows = []
+    for evaluation in cell.evaluations:
+        steps = [evaluation.score, evaluation.languages, evaluation.reference_languages]
+        row = cell.axes | {"direction": evaluation.direction, "zero_shot": evaluation.zero_shot}
+        row |= {"status": state.status(steps), "error": state.failure(steps)}
+        row |= {name: info(evaluation.score, name) for name in _SCORES}
+        row |= {
+            "off_target": info(evaluation.languages, "off_target"),
+            "reference_off_target": info(evaluation.reference_languages, "off_target"),
+            "output_languages": info(evaluation.languages, "languages"),
+        }
+        row |= _comparison(state, cell, evaluation)
+        row |= {
+            "train_pairs": info(cell.training, "pairs"),
+            "train_steps": info(cell.training, "steps"),
+            "train_seconds": model and model.manifest["seconds"],
+            "train_cpu_seconds": model and model.manifest["cpu_seconds"],
+            "model": path(model),
+            "hypotheses": path(state.entry(evaluation.hypotheses), "hypotheses.txt"),
+            "synthetic": cell.settings["data.synthetic"],
+        }
+        rows.append(row)
+    return rows
+
+
+def results(state: State) -> list[Row]:
+    return [row for cell in state.plan.cells for row in cell_rows(state, cell)]
+
+
+def write_results(state: State) -> list[Row]:
+    rows = results(state)
+    write_json(state.store.out / "results.json", rows, indent=1)
+    return rows

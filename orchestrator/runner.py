@@ -1,0 +1,79 @@
+"""The course of a run: read and check the corpora, preprocess, then train. Ray starts only if there is work."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+
+from ..datasets.errors import InputError
+from .cluster import ray_session
+from .corpus_checks import check_corpora
+from .progress import Monitor
+from .results import write_results
+from .spec import ResourceSettings
+from .state import State
+from .tracking import tracking
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def _showing(state: State) -> Iterator[None]:
+    """Makes this plan the folder's. If its input turns out bad, the folder shows what it showed before."""
+    store, previous = state.store, state.store.load_plan()
+    store.save_plan(state.plan)
+    try:
+        write_results(state)
+        yield
+    except InputError:
+        if previous:
+            store.save_plan(previous)
+            state = State(previous, store)
+        raise
+    finally:
+        write_results(state)
+
+
+def _preprocess(state: State, steps: list[str], tick: Callable[[], None]) -> bool:
+    """False if the corpora could not be read."""
+    from .preprocessing import Pool
+
+    with closing(Pool(state, tick)) as pool:
+        pool.run(state.missing(state.plan.reads))
+        if state.missing(state.plan.reads):
+            return False
+        check_corpora(state)
+        pool.run(state.missing(steps))
+    return True
+
+
+def run_steps(
+    state: State, steps: list[str], resources: ResourceSettings, cpus: int | None, address: str | None
+) -> None:
+    plan = state.plan
+    if not state.missing(plan.reads):
+        check_corpora(state)
+    missing = state.missing(steps)
+    for step in missing:
+        state.set_failure(plan.steps[step], None)
+    with _showing(state), tracking(plan, state.store) as update_mlflow:
+        if not missing:
+            log.info("Nothing to run: all %d steps are done.", len(steps))
+            return
+
+        def on_change() -> None:
+            write_results(state)
+            update_mlflow()
+
+        monitor, trials = Monitor(state, steps, on_change), plan.trials(steps)
+        in_trials = {step for trial in trials.values() for step in trial}
+        log.info("%d of %d steps to run. Starting Ray.", len(missing), len(steps))
+        with ray_session(address, cpus) as scratch:
+            from .trials import run_trials, trial_resources
+
+            request = trial_resources(resources, fixed_size=not address)
+            read = _preprocess(state, [step for step in steps if step not in in_trials], monitor.tick)
+            if read and (trials := {trial: own for trial, own in trials.items() if state.missing(own)}):
+                log.info("The text is ready. Trials to run: %d.", len(trials))
+                update_mlflow()
+                run_trials(state, trials, request, scratch, monitor.tick)
+        monitor.look()

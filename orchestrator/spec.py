@@ -1,0 +1,97 @@
+"""The spec: every setting of a sweep. Each package declares its own; this adds the sweep's."""
+
+from dataclasses import MISSING, dataclass
+from typing import Any, Literal
+
+from pydantic import ConfigDict, with_config
+
+from ..datasets.setting import setting
+from ..datasets.settings import DataSettings, VocabularySettings
+from ..models.settings import DecodingSettings, ModelSettings, PretrainingSettings, TrainingSettings
+
+Directions = str | list[str]
+Tokeniser = Literal["13a", "intl", "char", "none", "ja-mecab", "zh"]
+
+CELL_SECTIONS = ("data", "vocabulary", "model", "pretraining", "training", "decoding", "scoring", "tasks")
+"""The sections that may differ between cells."""
+
+
+@dataclass(frozen=True)
+class TaskSettings:
+    train: Directions = setting(MISSING, "The directions that one model learns.")
+    test: Directions | None = setting(None, "The directions scored; by default `train`. Others are zero-shot.")
+    dev: Directions | None = setting(
+        None, "The directions that choose the checkpoint; by default those of `train` that have dev files."
+    )
+    temperature: float = setting(1.0, "Directions are sampled in proportion to size^(1/temperature).", gt=0)
+
+
+@dataclass(frozen=True)
+class ScoringSettings:
+    tokenize: Tokeniser | dict[str, Tokeniser] = setting(
+        dict,
+        "sacreBLEU's tokeniser, or one per target language. By default `ja-mecab` for ja, `zh` for zh, else `13a`.",
+    )
+    lowercase: bool = setting(False, "Ignore case in BLEU and chrF.")
+    detect_among: Literal["sweep", "all"] = setting("sweep", "The languages that langdetect may answer.")
+
+    def tokeniser(self, language: str) -> Tokeniser:
+        if isinstance(self.tokenize, str):
+            return self.tokenize
+        usual: dict[str, Tokeniser] = {"ja": "ja-mecab", "zh": "zh"}
+        return self.tokenize.get(language) or usual.get(language, "13a")
+
+
+@dataclass(frozen=True)
+class CompareSettings:
+    against: dict[str, Any] | None = setting(
+        None,
+        "Each cell is tested against the cell that differs only in having these axis values. "
+        "By default, the first `pretrain` and `tags`. `{}` tests nothing.",
+    )
+    level: float = setting(0.05, "A better BLEU is significant when p is below this.", gt=0, lt=1)
+    resamples: int = setting(1000, "Bootstrap resamples.", ge=100, le=100_000)
+
+
+@dataclass(frozen=True)
+class Override:
+    where: dict[str, Any] = setting(MISSING, "Axis values, or lists of them, that a cell must all match.")
+    set: dict[str, Any] = setting(MISSING, "Dotted settings for those cells. Later overrides win.")
+
+
+@dataclass(frozen=True)
+class ResourceSettings:
+    cpus: int = setting(1, "Cores, and so threads, for each trial.", ge=1)
+    gpus: float | None = setting(None, "GPUs for each trial: by default 1 if Ray has any, else 0.", ge=0, le=1)
+
+
+@dataclass(frozen=True)
+class TrackingSettings:
+    uri: str | None = setting(
+        None, "MLflow's tracking URI. By default `MLFLOW_TRACKING_URI`, or else SQLite in the output folder."
+    )
+
+
+@with_config(ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True))
+@dataclass(frozen=True, kw_only=True)
+class Spec:
+    name: str = setting(MISSING, "Names the report and the MLflow experiment.", min_length=1, max_length=100)
+    sweep: dict[str, Any] = setting(MISSING, "The grid: a list of values for each axis.")
+    exclude: list[dict[str, Any]] = setting(list, "Leaves out the cells that match any of these sets of axis values.")
+    overrides: list[Override] = setting(list, "Settings for some cells only.")
+    tasks: dict[str, TaskSettings] = setting(dict, "Models of several directions, by name.")
+    data: DataSettings = setting(MISSING, "The text.")
+    vocabulary: VocabularySettings = setting(VocabularySettings, "The joint SentencePiece vocabulary.")
+    model: ModelSettings = setting(ModelSettings, "The Transformer.")
+    pretraining: PretrainingSettings = setting(PretrainingSettings, "Training on monolingual text.")
+    training: TrainingSettings = setting(TrainingSettings, "Training, or fine-tuning, on parallel text.")
+    decoding: DecodingSettings = setting(DecodingSettings, "Beam search.")
+    scoring: ScoringSettings = setting(ScoringSettings, "BLEU, chrF and the off-target rate.")
+    compare: CompareSettings = setting(CompareSettings, "The significance test.")
+    resources: ResourceSettings = setting(ResourceSettings, "What each trial asks of Ray.")
+    tracking: TrackingSettings = setting(TrackingSettings, "MLflow.")
+
+
+def as_list(value: Any) -> list[Any]:
+    """Wherever a spec takes a list, it takes a single value too."""
+    return value if isinstance(value, list) else [] if value is None else [value]

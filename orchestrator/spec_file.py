@@ -1,0 +1,122 @@
+"""From YAML to a checked `Spec`, with messages that name the place of a mistake."""
+
+import copy
+import difflib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import Field, fields, is_dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, get_args, get_origin
+
+from pydantic import TypeAdapter, ValidationError
+from ruamel.yaml import YAML, YAMLError
+
+from ..datasets.errors import InputError
+from .spec import Spec
+
+MAX_SPEC_BYTES = 200_000
+MAX_SPEC_VALUES = 100_000
+_DOTTED_KEYS_UNDER = ("sweep", "compare.against")
+
+
+def parse_yaml(text: str | bytes, name: str) -> Any:
+    """YAML 1.2, in which `no` is a language, `1e-3` is a number, and a repeated key is an error."""
+    try:
+        document = YAML(typ="safe", pure=True).load(text)
+    except (YAMLError, RecursionError, ValueError) as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
+        place = f"{name}, line {mark.line + 1}" if mark else name
+        raise InputError(f"{place}: not valid YAML: {problem or error}") from None
+    values = [document]
+    for value in values:  # anchors can make a small file stand for a huge or endless one
+        values.extend(value.values() if isinstance(value, dict) else value if isinstance(value, list) else ())
+        if len(values) > MAX_SPEC_VALUES:
+            raise InputError(f"{name}: holds more than the limit of {MAX_SPEC_VALUES:,} values.")
+    return document
+
+
+def read_spec(path: Path, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """The spec as written, with `changes` applied."""
+    if not path.is_file():
+        raise InputError(f"{path}: no such spec file.")
+    if path.stat().st_size > MAX_SPEC_BYTES:
+        raise InputError(f"{path}: larger than a spec's limit of {MAX_SPEC_BYTES:,} bytes.")
+    written = parse_yaml(path.read_bytes(), str(path))
+    if not isinstance(written, dict):
+        raise InputError(f"{path}: a spec is a mapping with `name`, `data` and `sweep`.")
+    if "data.root" in changes:  # typed in a shell, so relative to the shell
+        changes = {**changes, "data.root": str(Path(str(changes["data.root"])).expanduser().absolute())}
+    return with_changes({key: value for key, value in written.items() if value is not None}, changes)
+
+
+def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """{a: {b: 1}} -> {a.b: 1}"""
+    flat = {}
+    for key, value in nested.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat
+
+
+def with_changes(written: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    changed = copy.deepcopy(written)
+    for dotted, value in changes.items():
+        under = next((prefix for prefix in _DOTTED_KEYS_UNDER if dotted.startswith(f"{prefix}.")), None)
+        *sections, last = dotted.split(".", under.count(".") + 1 if under else -1)
+        place = changed
+        for section in sections:
+            inner = place.get(section) or {}
+            if not isinstance(inner, dict):
+                raise InputError(f"{dotted}: `{section}` is a value, with no settings under it.")
+            place[section] = dict(inner)  # a copy, since a YAML anchor may share it with another section
+            place = place[section]
+        place[last] = value
+    return changed
+
+
+def declared_settings(kind: Any = Spec, prefix: str = "") -> Iterator[tuple[str, Field[Any]]]:
+    """Every setting by its dotted name, in which `*` stands for a key or index of the user's."""
+    for field in fields(kind):
+        yield f"{prefix}{field.name}", field
+        if is_dataclass(field.type):
+            yield from declared_settings(field.type, f"{prefix}{field.name}.")
+        elif get_origin(field.type) in (dict, list) and is_dataclass(item := get_args(field.type)[-1]):
+            yield from declared_settings(item, f"{prefix}{field.name}.*.")
+
+
+def _fits(place: Sequence[str], declared: Sequence[str]) -> bool:
+    return len(place) == len(declared) and all(want in ("*", got) for got, want in zip(place, declared, strict=True))
+
+
+def _explain(error: Any) -> tuple[str, str]:
+    """The place of one of pydantic's errors, and what is wrong there."""
+    place = [str(part) for part in error["loc"]]
+    declared = [name.split(".") for name, _ in declared_settings()]
+    if error["type"] == "unexpected_keyword_argument":
+        known = [name[-1] for name in declared if _fits(place[:-1], name[:-1])]
+        close = difflib.get_close_matches(place[-1], known, 1)
+        return ".".join(place), "no such setting. " + (
+            f"Did you mean `{close[0]}`?" if close else f"Here are: {', '.join(known)}."
+        )
+    while len(place) > 1 and not any(_fits(place, name) for name in declared):
+        place.pop()  # pydantic adds the branch of a union that it tried
+    if error["type"] == "missing":
+        return ".".join(place), "is required." if len(place) == len(error["loc"]) else "has too few items."
+    wanted = (
+        "should be a mapping of settings" if error["type"] == "dataclass_type" else error["msg"].removeprefix("Input ")
+    )
+    return ".".join(place), f"{wanted}, not {error['input']!r:.80}."
+
+
+@cache
+def _adapter() -> TypeAdapter[Spec]:
+    return TypeAdapter(Spec)
+
+
+def check_spec(written: dict[str, Any]) -> Spec:
+    try:
+        return _adapter().validate_python(written)
+    except ValidationError as invalid:
+        problems: dict[str, str] = {}
+        for place, problem in map(_explain, invalid.errors()):
+            problems.setdefault(place, problem)
+        raise InputError("\n".join(f"{place}: {problem}" for place, problem in problems.items())) from None

@@ -1,0 +1,77 @@
+"""What the store holds of a plan.
+
+A step's key covers the content of its inputs, so it is known only once they exist. A step that is redone with the
+same result leaves all later steps done; one redone with another result leaves none of them.
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+from ..datasets.errors import InputError
+from .plan import Plan, Step
+from .store import Entry, Store
+
+Status = Literal["done", "failed", "missing"]
+
+
+class State:
+    def __init__(self, plan: Plan, store: Store) -> None:
+        self.plan, self.store = plan, store
+        self._entries: dict[str, Entry] = {}
+
+    @classmethod
+    def open(cls, out: str | Path) -> "State":
+        store = Store(out)
+        if not (plan := store.load_plan()):
+            raise InputError(f"{out} holds no sweep. Give the folder that `mtsweep run` had as --out.")
+        return cls(plan, store)
+
+    def contents(self, step: Step) -> dict[str, str] | None:
+        """The digest of each input, or None while one is missing."""
+        contents = {}
+        for name, parent in step.inputs.items():
+            if not (entry := self.entry(parent)):
+                return None
+            contents[name] = entry.content(step.shard if name == "text" else None)
+        return contents
+
+    def key(self, step: Step) -> str | None:
+        contents = self.contents(step)
+        return None if contents is None else step.key(contents)
+
+    def find(self, step: Step) -> Entry | None:
+        key = self.key(step)
+        return self.store.entry(step.kind, key) if key else None
+
+    def entry(self, step_id: str) -> Entry | None:
+        if step_id not in self._entries and (entry := self.find(self.plan.steps[step_id])):
+            self._entries[step_id] = entry
+        return self._entries.get(step_id)
+
+    def __getitem__(self, step_id: str) -> Entry:
+        """The entry of a step that is known to be done."""
+        if not (entry := self.entry(step_id)):
+            raise LookupError(f"'{self.plan.steps[step_id].label}' has gone from the store; run again to redo it")
+        return entry
+
+    def missing(self, steps: Iterable[str]) -> list[str]:
+        return [step_id for step_id in steps if not self.entry(step_id)]
+
+    def failure(self, steps: Iterable[str]) -> str | None:
+        """The cause, if one of these steps has failed, or one that they rest on."""
+        for step_id in self.missing(steps):
+            step = self.plan.steps[step_id]
+            key = self.key(step)
+            if key and (cause := self.store.failure(step.kind, key)):
+                return f"{step.kind}: {cause}"
+            if not key and (cause := self.failure(step.inputs.values())):
+                return cause
+        return None
+
+    def set_failure(self, step: Step, cause: str | None) -> None:
+        if key := self.key(step):
+            self.store.set_failure(step.kind, key, cause)
+
+    def status(self, steps: list[str]) -> Status:
+        return "done" if not self.missing(steps) else "failed" if self.failure(steps) else "missing"

@@ -1,0 +1,25 @@
+"""The kinds of step. Each is a function of a `Job` and its settings, in a module that only workers import."""
+
+from typing import NamedTuple
+
+
+class Kind(NamedTuple):
+    module: str
+    version: int
+    """Raise it when the same inputs would give another result: stored results of that kind are then redone."""
+    sharded: bool = False
+    """It runs on each shard of its `text` input, and the shards' rows are joined."""
+
+
+KINDS = {
+    "read": Kind("text", 1),
+    "clean": Kind("text", 1),
+    "sample": Kind("text", 1),
+    "vocabulary": Kind("text", 1),
+    "encode": Kind("text", 1, sharded=True),
+    "pretrain": Kind("training", 1),
+    "train": Kind("training", 1),
+    "translate": Kind("training", 1),
+    "score": Kind("evaluation", 1),
+    "detect": Kind("evaluation", 1),
+}

@@ -1,0 +1,109 @@
+"""Steps that run a model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+
+import numpy as np
+import torch
+
+from ...datasets.ragged import Ragged
+from ...datasets.text import write_lines
+from ...datasets.vocabulary import Vocabulary
+from ...models import training
+from ...models.model_folder import load_weights, save_model
+from ...models.regimen import Regimen, regimen
+from ...models.settings import Architecture, DecodingSettings, PretrainingSettings, Recipe, TrainingSettings
+from ...models.transformer import Transformer
+from ...models.translator import Translator
+from ...objectives.example import Example
+from ...objectives.mixture import Monotext, PretrainingBatches
+from ...objectives.tags import Taggings, choose_tagging
+from ...objectives.translation import Bitext, TranslationBatches, tag_ids
+from ..tasks import languages_of
+from .job import Info, Job
+
+
+def _new_model(job: Job, architecture: Architecture, typology: dict[str, list[int]], seed: int) -> Transformer:
+    torch.set_num_threads(job.machine.threads)
+    torch.manual_seed(seed)
+    model = Transformer(architecture, Vocabulary.load(job.inputs["vocabulary"]), typology)
+    if "pretrained" in job.inputs:  # which has all the weights but Typ-insert's
+        model.load_state_dict(model.state_dict() | load_weights(job.inputs["pretrained"]))
+    return model.to(job.machine.device)
+
+
+def _fit(
+    job: Job,
+    model: Transformer,
+    examples: Callable[[int], Sequence[Example]],
+    dev: Sequence[Example],
+    plan: Regimen,
+    seed: int,
+) -> Info:
+    def report(point: dict[str, float], last_step: int) -> None:
+        values = "  ".join(f"{name} {value:.4g}" for name, value in point.items() if name != "step")
+        job.log(f"step {point['step']}/{last_step}  {values}")
+        job.progress(point["step"] / last_step)
+
+    job.log(f"{plan} on {job.machine}")
+    outcome = training.train(model, examples, dev, plan, seed, report)
+    job.log(f"kept the weights of step {outcome.best_step}")
+    return asdict(outcome) | {"regimen": asdict(plan)}
+
+
+def pretrain(
+    job: Job,
+    architecture: Architecture,
+    recipe: Recipe,
+    settings: PretrainingSettings,
+    objectives: dict[str, list[str]],
+) -> Info:
+    model = _new_model(job, architecture, {}, settings.seed)
+    texts = [
+        Monotext(language, Ragged(job.inputs[language]), np.flatnonzero(job.mask(f"{language} keep")), names)
+        for language, names in sorted(objectives.items())
+    ]
+    tokens = sum(int(text.tokens.lengths(text.lines).sum()) for text in texts)
+    plan = regimen(settings, recipe, architecture.width, tokens)
+    batches = PretrainingBatches(texts, model.vocabulary, settings, plan.batch_tokens, settings.seed)
+    info = _fit(job, model, batches, [], plan, settings.seed)
+    save_model(job.out, model, {})
+    return info | {"seen": batches.seen}
+
+
+def train(
+    job: Job,
+    architecture: Architecture,
+    settings: TrainingSettings,
+    directions: dict[str, list[str]],
+    temperature: float,
+    taggings: Taggings,
+    typology: dict[str, list[int]],
+    seed: int,
+) -> Info:
+    """Inputs: `SPLIT DIRECTION LANGUAGE` for the `directions` of train and dev, and `train DIRECTION keep`."""
+    model = _new_model(job, architecture, typology, seed)
+
+    def bitext(split: str, direction: str) -> Bitext:
+        languages = languages_of(direction)
+        source, target = (Ragged(job.inputs[f"{split} {direction} {language}"]) for language in languages)
+        lines = np.flatnonzero(job.mask(f"train {direction} keep")) if split == "train" else np.arange(len(source))
+        return Bitext(source, target, lines, *tag_ids(choose_tagging(taggings, *languages), model.vocabulary))
+
+    bitexts = {direction: bitext("train", direction) for direction in directions["train"]}
+    dev_texts = [bitext("dev", direction) for direction in directions["dev"]]
+    dev = [text.example(line) for text in dev_texts for line in text.lines]
+    tokens = sum(int(text.stream().tokens.sum()) for text in bitexts.values())
+    plan = regimen(settings, settings.recipe, architecture.width, tokens)
+    batches = TranslationBatches(list(bitexts.values()), plan.batch_tokens, seed, temperature)
+    info = _fit(job, model, batches, dev, plan, seed)
+    save_model(job.out, model, taggings)
+    return info | {"pairs": {direction: len(text.lines) for direction, text in bitexts.items()}}
+
+
+def translate(job: Job, direction: str, settings: DecodingSettings) -> Info:
+    torch.set_num_threads(job.machine.threads)
+    source, target = languages_of(direction)
+    translator = Translator(job.inputs["model"], settings, job.machine.device)
+    write_lines(job.out / "hypotheses.txt", translator.translate(job.lines("source"), target, source, job.progress))
+    return {}

@@ -1,0 +1,89 @@
+"""Keeps MLflow up to date from one background thread, so that a slow or dead server never holds up a trial."""
+
+import logging
+import os
+import re
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from .plan import Plan
+from .state import State
+from .store import Store
+
+if TYPE_CHECKING:
+    from .mlflow_view import MlflowView
+
+_ENVIRONMENT = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "20",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+}
+INTERRUPTED_SECONDS = 10
+
+log = logging.getLogger(__name__)
+
+
+def default_uri(store: Store) -> str:
+    return f"sqlite:///{quote(str(store.out / 'mlflow' / 'mlflow.db'))}"
+
+
+def tracking_uri(state: State) -> str:
+    return state.plan.tracking_uri or os.environ.get("MLFLOW_TRACKING_URI") or default_uri(state.store)
+
+
+def without_credentials(text: str) -> str:
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)
+
+
+def open_view(state: State) -> "MlflowView":
+    """MLflow reports usage and downloads a model catalogue, unless it is told not to before it is imported."""
+    for name, value in _ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+    from .mlflow_view import MlflowView
+
+    return MlflowView(state, tracking_uri(state))
+
+
+@contextmanager
+def tracking(plan: Plan, store: Store) -> Iterator[Callable[[], None]]:
+    """Yields the function that asks for an update. Leaving the block normally waits for a last one."""
+    changed, ending = threading.Event(), threading.Event()
+
+    def keep_up() -> None:
+        view, last = None, False
+        while not last:
+            changed.wait()
+            changed.clear()
+            last = ending.is_set()
+            try:
+                view = view or open_view(State(plan, store))
+                view.sync(running=not last)
+            except Exception as error:
+                view = None
+                if last:
+                    cause = without_credentials(str(error))[:300]
+                    log.warning("MLflow is not up to date; the next `run` or `ui` fills it in. The cause: %s", cause)
+
+    thread = threading.Thread(target=keep_up, name="mlflow", daemon=True)
+
+    def update() -> None:
+        changed.set()
+        if not thread.ident:
+            thread.start()
+
+    try:
+        yield update
+    except BaseException:
+        if thread.ident:  # else nothing was sent, and bad input leaves MLflow as it was
+            ending.set()
+            update()
+            thread.join(INTERRUPTED_SECONDS)
+        raise
+    ending.set()
+    update()
+    thread.join()

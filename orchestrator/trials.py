@@ -1,0 +1,130 @@
+"""Runs every training as a Ray Tune trial, which does whichever of train, translate and score is missing."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray import tune
+from ray.tune.search import Searcher
+
+from ..datasets.errors import InputError
+from .cluster import environment
+from .execution import execute
+from .plan import Plan
+from .preprocessing import RETRIES
+from .spec import ResourceSettings
+from .state import State
+from .steps.job import Machine
+from .store import Store
+
+MAX_PENDING = 16
+
+
+def run_trial(config: dict[str, Any], plan: Plan, store: Store, trials: dict[str, list[str]], machine: Machine) -> Any:
+    state = State(plan, store)
+    steps = trials[config["training"]]
+    for step in (plan.steps[step_id] for step_id in steps):
+        if state.key(step):
+            execute(state, step, machine)
+    return {"steps_missing": len(state.missing(steps))}
+
+
+class Release(Searcher):
+    """Hands Tune each trial once its inputs exist. The dependants of a failed one are never released."""
+
+    def __init__(self, state: State, trials: dict[str, list[str]]) -> None:
+        super().__init__()
+        self._state, self._trials = state, trials
+        steps = state.plan.steps
+
+        def work_behind(trial: str) -> float:
+            return steps[trial].work + sum(
+                steps[other].work for other in trials if trial in steps[other].inputs.values()
+            )
+
+        self._waiting = sorted(trials, key=work_behind, reverse=True)
+        self._released: dict[str, str] = {}
+        self._stuck = False
+
+    def suggest(self, trial_id: str) -> Any:
+        if self._stuck:
+            return None
+        state, steps = self._state, self._state.plan.steps
+        under_way = {state.key(steps[trial]) for trial in self._released.values()}
+        for trial in list(self._waiting):
+            key = state.key(steps[trial])
+            if key and key not in under_way:  # two steps can turn out to have equal inputs
+                self._waiting.remove(trial)
+                if state.missing(self._trials[trial]):
+                    self._released[trial_id] = trial
+                    return {"training": trial}
+        self._stuck = bool(self._released)
+        return None if self._stuck and self._waiting else Searcher.FINISHED
+
+    def on_trial_complete(self, trial_id: str, result: dict | None = None, error: bool = False) -> None:
+        self._stuck = False
+        missing = self._state.missing(self._trials[self._released.pop(trial_id)])
+        if error and missing:
+            cause = f"its worker died {RETRIES + 1} times; it may have run out of memory"
+            self._state.set_failure(self._state.plan.steps[missing[0]], cause)
+
+    def save(self, checkpoint_path: str) -> None:
+        """The store is all the state there is."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {}
+
+
+class _Tick(tune.Callback):
+    def __init__(self, tick: Callable[[], None]) -> None:
+        self._tick = tick
+
+    def on_step_end(self, iteration: int, trials: list[Any], **info: Any) -> None:
+        self._tick()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Tune pickles its callbacks for `restore`, which is never used."""
+        return {}
+
+
+def trial_resources(wanted: ResourceSettings, fixed_size: bool) -> dict[str, float]:
+    """`fixed_size` says that no autoscaler could add a larger node."""
+    available = ray.cluster_resources()
+    request = {"CPU": wanted.cpus, "GPU": float("GPU" in available) if wanted.gpus is None else wanted.gpus}
+    for name, amount in request.items():
+        if fixed_size and amount > available.get(name, 0):
+            raise InputError(
+                f"resources.{name.lower()}s: a trial asks for {amount:g}, but Ray has {available.get(name, 0):g}."
+            )
+    return request
+
+
+def run_trials(
+    state: State,
+    trials: dict[str, list[str]],
+    resources: dict[str, float],
+    scratch: Path,
+    tick: Callable[[], None],
+) -> None:
+    machine = Machine(int(resources["CPU"]), "cuda" if resources["GPU"] else "cpu")
+    trainable = tune.with_parameters(run_trial, plan=state.plan, store=state.store, trials=trials, machine=machine)
+    variables = {
+        "TUNE_MAX_PENDING_TRIALS_PG": str(MAX_PENDING),  # else 1 with a searcher, which starves the autoscaler
+        "TUNE_DISABLE_SIGINT_HANDLER": "1",  # Ctrl-C ends the run at once
+        "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+        "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
+        "TUNE_GLOBAL_CHECKPOINT_S": "1000000",
+    }
+    with environment(variables):
+        tune.Tuner(
+            tune.with_resources(trainable, resources),
+            tune_config=tune.TuneConfig(search_alg=Release(state, trials), num_samples=-1, reuse_actors=True),
+            run_config=tune.RunConfig(
+                name="trials",
+                storage_path=str(scratch / "tune"),
+                verbose=0,
+                callbacks=[_Tick(tick)],
+                failure_config=tune.FailureConfig(max_failures=RETRIES),
+            ),
+        ).fit()

@@ -1,0 +1,47 @@
+"""Serves MLflow's pages for a sweep, on loopback."""
+
+import logging
+import os
+import socket
+import sys
+
+from ..datasets.errors import InputError
+from .state import State
+from .tracking import open_view, tracking_uri, without_credentials
+
+log = logging.getLogger(__name__)
+
+
+def serve(state: State, port: int) -> None:
+    """Becomes MLflow's server. A sweep that is tracked on another server has its address printed instead."""
+    uri = tracking_uri(state)
+    try:
+        view = open_view(state)
+        if not state.store.is_being_written():
+            with state.store.writing():
+                view.sync(running=False)
+    except Exception as error:
+        raise InputError(without_credentials(f"cannot reach MLflow at {uri}: {error}")[:500]) from None
+    page = f"#/experiments/{view.experiment}/runs"
+    if uri.startswith(("http://", "https://")):
+        print(f"{without_credentials(uri).rstrip('/')}/{page}")
+        return
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except (OSError, OverflowError) as error:
+        raise InputError(f"cannot listen on port {port} ({error}). Choose another with --port.") from None
+    print(f"http://127.0.0.1:{port}/{page}", flush=True)
+    log.info("MLflow is starting. Ctrl-C stops it.")
+    os.chdir(state.store.out)
+    variables = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    options = [
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+        "--workers",
+        "1",
+        "--uvicorn-opts",
+        "--log-level warning",
+    ]
+    os.execve(sys.executable, [sys.executable, "-m", "mlflow", "server", *options], os.environ | variables)
