@@ -28,9 +28,7 @@ def cpu_seconds() -> float:
     """Children count only once they have been waited for, so none may be left."""
     with suppress(ChildProcessError):
         os.waitpid(-1, os.WNOHANG)
-        raise RuntimeError(
-            "a child program was not waited for, so its time would be charged to the wrong run"
-        )
+        raise RuntimeError("a child program was not waited for, so its time would be charged to the wrong run")
     usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
@@ -96,8 +94,7 @@ def main() -> None:
         ratio = statistics.median(rate) / statistics.median(rates["pyknp loop"])
         spread = f"{min(rate):.0f}-{max(rate):.0f}"
         print(
-            f"{name:18} {statistics.median(rate):15.0f} {spread:>11} {ratio:5.2f}x "
-            f"{parses[name].count(None):6}  {same}"
+            f"{name:18} {statistics.median(rate):15.0f} {spread:>11} {ratio:5.2f}x {parses[name].count(None):6}  {same}"
         )
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from .bunsetsu.knp_settings import KnpSettings
 from .setting import setting
 
 Files = str | list[str]
@@ -27,6 +28,9 @@ class DataSettings:
     max_characters: int = setting(1000, "Drop training lines, or pairs, with a longer side.", ge=1, le=10_000)
     keep_overlap: bool = setting(False, "Keep training and monolingual sentences that also occur in dev or test.")
     sample_seed: int = setting(1, "Seed of the `size` samples.", ge=0)
+    parser: Literal["builtin", "knp"] = setting("builtin", "What finds the bunsetsu of Japanese monolingual text.")
+    knp: KnpSettings = setting(KnpSettings, "How to run KNP.")
+    max_unparsed: float = setting(0.05, "Stop if a larger share of the sentences cannot be parsed.", ge=0, le=1)
     synthetic: bool = setting(False, "The text is generated: say so wherever its scores appear.")
 
 

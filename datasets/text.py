@@ -32,8 +32,8 @@ def decode_lines(stream: IO[bytes], name: str) -> Iterator[str]:
             line = raw.removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n").decode()
         except UnicodeDecodeError as error:
             raise InputError(f"{name}, line {number}: not UTF-8 ({error.reason}). Save it as UTF-8.") from None
-        if "\0" in line:
-            raise InputError(f"{name}, line {number}: holds a NUL byte, as UTF-16 does. Save it as UTF-8.")
+        if number <= 2 and raw.count(0) > max(1, len(raw) // 4):
+            raise InputError(f"{name}, line {number}: full of NUL bytes, as UTF-16 is. Save it as UTF-8.")
         yield line
 
 
@@ -67,6 +67,10 @@ def write_shards(folder: Path, lines: Iterator[str]) -> int:
         write_lines(folder / f"shard-{number:06d}.txt", shard)
         total += len(shard)
     return total
+
+
+def first_line_of(shard: str) -> int:
+    return int(shard.removeprefix("shard-").removesuffix(".txt")) * SHARD_LINES
 
 
 def shards(folder: Path) -> list[Path]:

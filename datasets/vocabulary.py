@@ -8,6 +8,7 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import sentencepiece
@@ -24,12 +25,15 @@ _BOUNDARY = "\U0010fffd"
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uff66-\uff9f]")  # Thai, Lao, kana, kanji
 
 
-def _with_leading_space(line: str) -> str:
-    """Makes the first word look like the others, in scripts that space their words.
+def _spaces_its_words(line: str) -> bool:
+    """True of English, say, and of Japanese that has been tokenised."""
+    line = line.lstrip(" ")
+    return not _UNSPACED_SCRIPT.search(line) or 8 * line.count(" ") >= len(line)
 
-    In Japanese, the mark would show which bunsetsu of a reordered sentence came first.
-    """
-    return line if not line or _UNSPACED_SCRIPT.search(line) else f" {line}"
+
+def _with_leading_space(line: str) -> str:
+    """Makes the first word look like the others, or it would show which bunsetsu of a reordered sentence led."""
+    return f" {line}" if line and _spaces_its_words(line) else line
 
 
 class Vocabulary:
@@ -65,7 +69,13 @@ class Vocabulary:
 
     def decode(self, tokens: Sequence[int]) -> str:
         text = self._processor.Decode(list(tokens))
-        return text if _UNSPACED_SCRIPT.search(text) else text.removeprefix(" ")
+        return text.removeprefix(" ") if _spaces_its_words(text) else text
+
+    @cached_property
+    def byte_lengths(self) -> list[int]:
+        """How many bytes of text each piece stands for."""
+        pieces = (self.name(token).replace(_SPACE_MARK, " ") for token in range(FIRST_PIECE, self.pieces))
+        return [0] * FIRST_BYTE + [1] * 256 + [len(piece.encode()) for piece in pieces]
 
     def name(self, token: int) -> str:
         """The piece or tag, for people to read."""

@@ -1,10 +1,10 @@
 """Pre-training batches: languages take turns, and Japanese objectives take turns within the Japanese batches.
 
-The sentences of a step do not depend on the objectives, and batches are counted in the sentences' own tokens. So
-every combination sees the same text, in the same number of updates.
+Batches are counted in the sentences' own tokens, whatever the decoder predicts of them. So every combination gets
+the same number of updates, the same amount of text and the same share of Japanese.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from random import Random
@@ -12,15 +12,32 @@ from random import Random
 import numpy as np
 
 from ..datasets.batches import Sampler, Stream
+from ..datasets.bunsetsu.spans import FIELDS, spans_from_row
+from ..datasets.errors import InputError
 from ..datasets.ragged import Ragged
 from ..datasets.vocabulary import Vocabulary
+from .bmass import bmass
+from .bmrss import bmrss
+from .brss import brss_forward, brss_reverse
 from .example import Example
 from .mass import mass
 from .noise import Noise, Sentence
-from .settings import NoiseSettings
+from .settings import NEEDS, NoiseSettings
 from .tags import MASK, pretraining_tag
 
-OBJECTIVES: dict[str, Callable[[Sentence, Noise], Example]] = {"MASS": mass}
+OBJECTIVES: dict[str, Callable[[Sentence, Noise], Example]] = {
+    "MASS": mass,
+    "BMASS": bmass,
+    "BRSS.F": brss_forward,
+    "BRSS.R": brss_reverse,
+    "BMRSS": bmrss,
+}
+
+
+def tagged_example(objective: str, language: str, sentence: Sentence, noise: Noise, vocabulary: Vocabulary) -> Example:
+    example = OBJECTIVES[objective](sentence, noise)
+    tags = [vocabulary.tags[pretraining_tag(language)], vocabulary.tags[pretraining_tag(objective)]]
+    return example._replace(source=tags + example.source)
 
 
 @dataclass(frozen=True)
@@ -29,36 +46,47 @@ class Monotext:
 
     language: str
     tokens: Ragged
+    bunsetsu: Ragged | None
     lines: np.ndarray
     objectives: Sequence[str]
+
+    def stream(self, objective: str) -> Stream:
+        lines, fewest = self.lines, NEEDS[objective].bunsetsu
+        if fewest:
+            assert self.bunsetsu is not None
+            lines = lines[self.bunsetsu.lengths(lines) >= fewest * FIELDS]
+        if not len(lines):
+            raise InputError(f"{objective} needs sentences of at least {fewest} bunsetsu, and the text has none.")
+        return Stream(lines, self.tokens.lengths(lines))
+
+    def sentence(self, line: int) -> Sentence:
+        return Sentence(self.tokens[line], () if self.bunsetsu is None else spans_from_row(self.bunsetsu[line]))
 
 
 class PretrainingBatches:
     def __init__(
-        self,
-        texts: Sequence[Monotext],
-        vocabulary: Vocabulary,
-        noise: NoiseSettings,
-        batch_tokens: int,
-        seed: int,
+        self, texts: Sequence[Monotext], vocabulary: Vocabulary, noise: NoiseSettings, batch_tokens: int, seed: int
     ) -> None:
         self._texts, self._vocabulary, self._noise, self._seed = texts, vocabulary, noise, seed
-        self._samplers = [
-            Sampler([Stream(text.lines, text.tokens.lengths(text.lines))], batch_tokens, [seed, index])
-            for index, text in enumerate(texts)
-        ]
-        self.seen: dict[str, Counter[str]] = defaultdict(Counter)
-        """Sentences seen and tokens predicted so far, by language and objective."""
+        self._samplers: dict[str, Sampler] = {}
+        self.seen: dict[str, Counter[str]] = {}
+        """By language and objective: the sentences that it cannot use, those seen, and the tokens predicted."""
+        for index, text in enumerate(texts):
+            for slot, objective in enumerate(text.objectives):
+                name, stream = f"{text.language} {objective}", text.stream(objective)
+                self._samplers[name] = Sampler([stream], batch_tokens, [seed, index, slot])
+                self.seen[name] = Counter(left_out=len(text.lines) - len(stream.lines), sentences=0, predicted_tokens=0)
 
     def __call__(self, step: int) -> list[Example]:
         turn, index = divmod(step, len(self._texts))
-        text, tags = self._texts[index], self._vocabulary.tags
-        name = text.objectives[turn % len(text.objectives)]
-        noise = Noise(self._noise, Random(f"{self._seed}/{step}"), tags[MASK], self._vocabulary.pieces)
-        prefix = [tags[pretraining_tag(text.language)], tags[pretraining_tag(name)]]
+        text, vocabulary = self._texts[index], self._vocabulary
+        own_step, slot = divmod(turn, len(text.objectives))
+        objective = text.objectives[slot]
+        name = f"{text.language} {objective}"
+        noise = Noise(self._noise, Random(f"{self._seed}/{step}"), vocabulary.tags[MASK], vocabulary.pieces)
         examples = [
-            OBJECTIVES[name](Sentence(text.tokens[line]), noise) for _, line in self._samplers[index].batch(turn)
+            tagged_example(objective, text.language, text.sentence(line), noise, vocabulary)
+            for _, line in self._samplers[name].batch(own_step)
         ]
-        predicted = sum(len(example.target) for example in examples)
-        self.seen[f"{text.language} {name}"].update(sentences=len(examples), predicted_tokens=predicted)
-        return [example._replace(source=prefix + example.source) for example in examples]
+        self.seen[name].update(sentences=len(examples), predicted_tokens=sum(len(e.target) for e in examples))
+        return examples

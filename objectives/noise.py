@@ -1,9 +1,10 @@
 """What a pre-training objective is given: a sentence, and the means to hide parts of it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from random import Random
 
+from ..datasets.bunsetsu.spans import Bunsetsu
 from ..datasets.vocabulary import FIRST_PIECE
 from .settings import NoiseSettings
 
@@ -11,6 +12,7 @@ from .settings import NoiseSettings
 @dataclass(frozen=True)
 class Sentence:
     tokens: list[int]
+    bunsetsu: Sequence[Bunsetsu] = ()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
-"""Settings of the pre-training objectives."""
+"""Settings of the pre-training objectives, and what a plan must know of each."""
 
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 from ..datasets.setting import setting
 
@@ -8,9 +9,26 @@ from ..datasets.setting import setting
 @dataclass(frozen=True)
 class NoiseSettings:
     mask_share: float = setting(0.5, "The share of a sentence's tokens to hide.", gt=0, lt=1)
+    reorder: Literal["reverse", "dependency"] = setting(
+        "reverse", "How BRSS and BMRSS make Japanese SVO-like. Only `dependency` needs heads."
+    )
 
 
-COMBINATIONS = {"MASS": ("MASS",)}
+class Needs(NamedTuple):
+    bunsetsu: int
+    """The fewest that a sentence must have. Masking some but not all takes two."""
+    reorders: bool
+
+
+NEEDS = {
+    "MASS": Needs(0, reorders=False),
+    "BMASS": Needs(2, reorders=False),
+    "BRSS.F": Needs(1, reorders=True),
+    "BRSS.R": Needs(1, reorders=True),
+    "BMRSS": Needs(2, reorders=True),
+}
+
+COMBINATIONS = {name: (name,) for name in NEEDS} | {"JASS": ("BMASS", "BRSS.F")}
 """The names that `pretrain` can join with `+`, and the objectives that each stands for."""
 
 

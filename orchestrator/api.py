@@ -1,8 +1,9 @@
 """The commands as Python functions. A user's mistake raises `InputError`; progress goes to the `mtsweep` logger."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 from ..datasets.errors import InputError
@@ -21,7 +22,7 @@ from .spec_file import read_spec
 from .state import State
 from .store import Store
 
-__all__ = ["InputError", "logs", "plan", "report", "run", "status"]
+__all__ = ["InputError", "logs", "plan", "preview", "report", "run", "status"]
 
 Values = Mapping[str, Any] | None
 
@@ -54,8 +55,6 @@ def run(
     `changes` are dotted settings, and `only` axis values or lists of them. Without `address`, a private Ray is
     started on `cpus` cores. A cell that fails raises nothing: its rows have the `status` "failed" and an `error`.
     """
-    if cpus is not None and (cpus < 1 or address):
-        raise InputError("--cpus takes a number from 1 up, and does not go with --address.")
     state, sources, resources = _prepare(spec, out, changes)
     cells = _cells(state, only)
     with state.store.writing():
@@ -70,6 +69,21 @@ def plan(spec: str | Path, out: str | Path, *, changes: Values = None, only: Val
     if not state.missing(state.plan.reads):
         check_corpora(state)
     return plan_text(state, _cells(state, only))
+
+
+def preview(
+    spec: str | Path,
+    out: str | Path | None = None,
+    *,
+    changes: Values = None,
+    count: int = 2,
+    japanese: Sequence[str] = (),
+) -> str:
+    """Training examples of each objective and tag scheme, with the vocabulary in `out` if there is one."""
+    from .preview import preview_text
+
+    with TemporaryDirectory() as nowhere:
+        return preview_text(_prepare(spec, out or nowhere, changes)[0], max(1, count), japanese)
 
 
 def status(out: str | Path) -> str:

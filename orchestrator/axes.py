@@ -27,7 +27,7 @@ def _one_of(value: Any, names: Collection[str]) -> str:
 def _pretrain(value: Any) -> str:
     if str(value).casefold() == "none":
         return "none"
-    parts = {_one_of(part, COMBINATIONS) for part in str(value).split("+")}
+    parts = {_one_of(re.sub(r"(?i)brss\s*$", "BRSS.F", part), COMBINATIONS) for part in str(value).split("+")}
     return "+".join(name for name in COMBINATIONS if name in parts)
 
 

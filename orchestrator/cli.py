@@ -5,7 +5,7 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -88,14 +88,44 @@ def _ui(arguments: Arguments) -> None:
     serve(State.open(arguments.dir), arguments.port)
 
 
-def _filter_lines(convert: Callable[[list[str]], list[str]]) -> None:
-    """Standard input to standard output, in blocks, or line by line for someone typing."""
+def _preview(arguments: Arguments) -> None:
+    from . import api
+
+    changes = dict(_assignments(arguments.set))
+    print(
+        api.preview(arguments.spec, arguments.out, changes=changes, count=arguments.count, japanese=arguments.sentence),
+        end="",
+    )
+
+
+def _input_blocks() -> Iterator[list[str]]:
+    """Standard input in blocks, or line by line from someone typing."""
     from ..datasets.text import decode_lines
 
     lines = decode_lines(sys.stdin.buffer, "standard input")
     while block := list(islice(lines, 1 if sys.stdin.isatty() else _STREAM_LINES)):
-        sys.stdout.buffer.write("".join(f"{line}\n" for line in convert(block)).encode())
+        yield block
+
+
+def _write_blocks(blocks: Iterable[list[str]]) -> None:
+    for block in blocks:
+        sys.stdout.buffer.write("".join(f"{line}\n" for line in block).encode())
         sys.stdout.buffer.flush()
+
+
+def _parse(arguments: Arguments) -> None:
+    from .parse_command import as_json, parse_here, parse_on_ray
+    from .spec_file import check_spec, with_changes
+
+    changes = {"data.parser": arguments.parser} | dict(_assignments(arguments.set))
+    data, heads = check_spec(with_changes({"name": "parse", "sweep": {}}, changes)).data, not arguments.no_heads
+    if arguments.out:
+        blocks = parse_on_ray(sys.stdin.buffer, data, heads, arguments.out, arguments.cpus, arguments.address)
+    elif arguments.cpus or arguments.address:
+        raise InputError("parsing on Ray needs --out, a folder in which to keep the finished shards.")
+    else:
+        blocks = parse_here(_input_blocks(), data, heads)
+    _write_blocks(as_json(blocks, data.max_unparsed))
 
 
 def _translate(arguments: Arguments) -> None:
@@ -109,7 +139,7 @@ def _translate(arguments: Arguments) -> None:
             raise InputError("--beam takes a number from 1 to 100.")
         translator.decoding = replace(translator.decoding, beam=arguments.beam)
     translator.translate([], arguments.to, arguments.source)  # refuses a wrong language before waiting for input
-    _filter_lines(lambda lines: translator.translate(lines, arguments.to, arguments.source))
+    _write_blocks(translator.translate(lines, arguments.to, arguments.source) for lines in _input_blocks())
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -133,26 +163,17 @@ def _parser() -> argparse.ArgumentParser:
     report = command("report", _report, "print the results")
     ui = command("ui", _ui, "open MLflow on a sweep")
     translate = command("translate", _translate, "translate standard input, line for line")
+    parse = command("parse", _parse, "split the Japanese on standard input into bunsetsu, as JSON lines")
+    preview = command("preview", _preview, "show training examples of each objective and tag scheme")
 
-    for add in (run, plan):
+    for add in (run, plan, preview):
         add("spec", metavar="SPEC", help="the sweep's YAML file")
     for add in (run, demo, plan):
         add("--out", required=True, metavar="DIR", help="the sweep's folder")
-        add(
-            "--set",
-            action="append",
-            default=[],
-            metavar="KEY=VALUE",
-            help="change a setting, as in decoding.beam=4",
-        )
-        add(
-            "--only",
-            action="append",
-            default=[],
-            metavar="AXIS=VALUE",
-            help="only these cells, as in size=3K",
-        )
-    for add in (run, demo):
+        add("--only", action="append", default=[], metavar="AXIS=VALUE", help="only these cells, as in size=3K")
+    for add in (run, demo, plan, preview, parse):
+        add("--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting, by its dotted name")
+    for add in (run, demo, parse):
         add("--cpus", type=int, metavar="N", help="cores to use (default: all)")
         add("--address", metavar="RAY", help="a running Ray cluster (default: start a private Ray)")
     for add in (status, logs, report, ui):
@@ -164,6 +185,12 @@ def _parser() -> argparse.ArgumentParser:
     translate("--to", metavar="LANG", help="the target language, if the model has several")
     translate("--from", dest="source", metavar="LANG", help="the source language, if the model's tags name it")
     translate("--beam", type=int, metavar="N", help="beam width (default: 5)")
+    parse("--parser", choices=["builtin", "knp"], default="builtin")
+    parse("--no-heads", action="store_true", help="find only the bunsetsu, which is faster")
+    parse("--out", metavar="DIR", help="parse on a pool of Ray actors, and keep the finished shards here")
+    preview("--out", metavar="DIR", help="the sweep's folder, for its vocabulary")
+    preview("--count", type=int, default=2, metavar="N", help="lines of each corpus (default: 2)")
+    preview("--sentence", action="append", default=[], metavar="TEXT", help="a Japanese sentence of your own")
     return parser
 
 

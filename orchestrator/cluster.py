@@ -55,6 +55,8 @@ def private_ray_environment(home: Path) -> dict[str, str]:
 @contextmanager
 def ray_session(address: str | None, cpus: int | None) -> Iterator[Path]:
     """Yields a scratch folder. Whatever ends the block, a Ray started here is stopped and its files removed."""
+    if cpus is not None and (cpus < 1 or address):
+        raise InputError("--cpus takes a number from 1 up, and does not go with --address.")
     with ExitStack() as stack:
         # Ray's sockets lie under this folder, and a socket's path is limited to about 100 bytes.
         folder = tempfile.TemporaryDirectory(

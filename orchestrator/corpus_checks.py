@@ -1,5 +1,6 @@
-"""What can be refused only once the corpora are read, and is, before any other work."""
+"""What can be refused only once the corpora are read or parsed, and is, before any training."""
 
+from ..datasets.bunsetsu.parsers import check_unparsed
 from ..datasets.errors import InputError
 from .plan import Corpus
 from .state import State
@@ -54,3 +55,9 @@ def check_corpora(state: State) -> None:
         if corpus.clean:
             _check_sizes(state, corpus)
     _check_dev_is_not_test(state)
+
+
+def check_parses(state: State) -> None:
+    for step_id, step in state.plan.steps.items():
+        if step.kind == "parse" and (entry := state.entry(step_id)):
+            check_unparsed(step.label, entry.info["unparsed"], entry.info["sentences"], step.options["max_unparsed"])

@@ -20,14 +20,14 @@ tasks:
     test: [en-it, en-nl, en-ro, it-nl, nl-ro]
 sweep:
   task: [ja-en, multilingual]
-  pretrain: [none, MASS]
-  size: [30, 100, all]
+  pretrain: [none, MASS, JASS]
+  size: [20, 50, all]
   tags: [Target, Tsim, TsimNoTarget, Typ-insert]
 exclude:
   - {task: ja-en, tags: [Tsim, TsimNoTarget, Typ-insert]}
   - {task: ja-en, size: all}
-  - {task: multilingual, pretrain: MASS}
-  - {task: multilingual, size: [30, 100]}
+  - {task: multilingual, pretrain: [MASS, JASS]}
+  - {task: multilingual, size: [20, 50]}
 overrides:
   - {where: {task: ja-en}, set: {training.max_steps: 150}}
 compare:

@@ -52,7 +52,8 @@ def _call(job: Job) -> Info:
     function = getattr(importlib.import_module(f".steps.{KINDS[step.kind].module}", __package__), step.kind)
     parameters = inspect.signature(function).parameters
     typed = {
-        name: TypeAdapter(parameters[name].annotation).validate_python(value) for name, value in step.settings.items()
+        name: TypeAdapter(parameters[name].annotation).validate_python(value)
+        for name, value in (step.settings | step.options).items()
     }
     return function(job, **typed)
 

@@ -6,7 +6,7 @@ The plan is saved in the store. Reports need neither the spec nor the corpora, n
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -36,6 +36,8 @@ class Step:
     label: str
     work: float = 0
     """Floating-point operations, roughly."""
+    options: dict[str, Any] = field(default_factory=dict)
+    """Settings that do not affect the result, such as a program's path."""
     shard: str | None = None
     """If set, the step works on this one file of its `text` input."""
 

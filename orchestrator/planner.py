@@ -7,9 +7,9 @@ from typing import Any
 
 from ..datasets.errors import InputError
 from ..models.cost import training_flops
-from ..objectives.settings import japanese_objectives
+from ..objectives.settings import NEEDS, japanese_objectives
 from ..objectives.tags import choose_tagging, taggings, typology_vectors
-from .axes import short_names, size_in_pairs
+from .axes import describe, short_names, size_in_pairs
 from .grid import Grid, GridCell
 from .plan import Cell, Evaluation, Plan
 from .sources import Sources
@@ -39,16 +39,25 @@ class _CellPlanner:
         for language, text in texts.items():
             inputs[language] = self._text.encode(text.corpus, language, self._vocabulary)
             inputs[f"{language} keep"] = text.keep
+        needs = [NEEDS[objective] for objective in japanese_objectives(name)]
+        # The rule is left out of the key of a pre-training that reorders nothing.
+        settings = spec.pretraining if any(n.reorders for n in needs) else replace(spec.pretraining, reorder="reverse")
+        if any(need.bunsetsu for need in needs):
+            if "ja" not in texts:
+                raise InputError(f"sweep.pretrain: {name} works on Japanese, and needs data.monolingual.ja.")
+            inputs["ja bunsetsu"] = self._text.bunsetsu(self._vocabulary, heads=settings.reorder == "dependency")
         tokens = sum(self._text.tokens(text, language) for language, text in texts.items())
         recipe = spec.training.recipe
+        shaping = ("pretraining.", "model.", "vocabulary.", "data.", "training.recipe")
+        own_axes = {axis: value for axis, value in self._axes.items() if axis.startswith(shaping)}
         return self._steps.add(
             "pretrain",
-            name,
+            f"{name} {describe(own_axes)}".strip(),
             inputs,
             work=training_flops(self._architecture, spec.vocabulary.size, spec.pretraining, recipe, tokens),
             architecture=self._architecture,
             recipe=recipe,
-            settings=spec.pretraining,
+            settings=settings,
             objectives=objectives,
         )
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
-from .axes import describe, varied
+from .axes import varied
 from .markdown import escape, table
+from .notes import notes
 from .results import Row, results
 from .state import State
 
@@ -73,32 +74,14 @@ def _by_table(rows: list[Row]) -> dict[str, list[Row]]:
     return tables
 
 
-def _notes(state: State, rows: list[Row]) -> list[str]:
-    plan, notes = state.plan, []
-    if any(row["p_value"] is not None for row in rows):
-        notes.append(
-            f"† Higher BLEU than with {escape(describe(plan.against))}, at p < {plan.level:g} by paired bootstrap "
-            f"({plan.resamples:,} resamples of the test sentences). This compares two trained models: it does not "
-            "cover another seed, and is not corrected for the number of cells. A lower BLEU gets no mark."
-        )
-    for name, field in (("BLEU", "signature"), ("chrF", "chrf_signature")):
-        directions: dict[str, dict[str, None]] = {}
-        for row in rows:
-            if row[field]:
-                directions.setdefault(row[field], {})[row["direction"]] = None
-        for signature, used in directions.items():
-            notes.append(f"{name}{' for ' + ', '.join(used) if len(directions) > 1 else ''}: `{signature}`")
-    for corpus in plan.corpora:
-        if corpus.clean and (entry := state.entry(corpus.clean)) and entry.info["dropped"]:
-            dropped = ", ".join(f"{count:,} {reason}" for reason, count in entry.info["dropped"].items())
-            notes.append(f"{escape(corpus.place)}: {entry.info['kept']:,} lines kept; left out: {dropped}.")
-    for step_id, step in plan.steps.items():
-        if step.kind == "sample" and (entry := state.entry(step_id)) and entry.info["kept"] < step.settings["size"]:
-            notes.append(f"The sample of {step.label} has only the {entry.info['kept']:,} left after cleaning.")
-    for cell, label in zip(plan.cells, plan.labels, strict=True):
-        if cause := state.failure(cell.last_steps):
-            notes.append(f"Failed: {escape(label)}: {escape(cause)}")
-    return list(dict.fromkeys(notes))
+def _pretraining_table(state: State) -> str | None:
+    rows = [["pretrain", "objective", "sentences seen", "tokens predicted", "sentences left out"]]
+    for step_id, step in state.plan.steps.items():
+        if step.kind == "pretrain" and (entry := state.entry(step_id)):
+            for objective, seen in entry.info["seen"].items():
+                counts = (f"{seen[name]:,}" for name in ("sentences", "predicted_tokens", "left_out"))
+                rows.append([escape(step.label), objective, *counts])
+    return table(rows) if len(rows) > 1 else None
 
 
 def markdown_report(state: State) -> str:
@@ -109,5 +92,7 @@ def markdown_report(state: State) -> str:
         about += ", on synthetic text" if any(row["synthetic"] for row in own) else ""
         for title, show in _METRICS.items():
             parts += [f"## {title}{about}", _grid(own, axes, show)]
-    parts.append("\n".join(f"- {note}" for note in _notes(state, rows)))
+    if seen := _pretraining_table(state):
+        parts += ["## What each pre-training saw", seen]
+    parts.append("\n".join(f"- {note}" for note in notes(state, rows)))
     return "\n\n".join(filter(None, parts)) + "\n"

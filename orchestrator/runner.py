@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 
 from ..datasets.errors import InputError
 from .cluster import ray_session
-from .corpus_checks import check_corpora
+from .corpus_checks import check_corpora, check_parses
 from .progress import Monitor
 from .results import write_results
 from .spec import ResourceSettings
@@ -43,6 +43,7 @@ def _preprocess(state: State, steps: list[str], tick: Callable[[], None]) -> boo
             return False
         check_corpora(state)
         pool.run(state.missing(steps))
+    check_parses(state)
     return True
 
 

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from ..datasets.bunsetsu.parsers import parser_version
 from ..datasets.errors import InputError
 from ..datasets.settings import DataSettings, Files, VocabularySettings
 from ..objectives.tags import reserved_tags
@@ -30,12 +31,25 @@ class Steps:
         inputs: Mapping[str, str],
         files: Sequence[SourceFile] = (),
         work: float = 0,
+        options: Mapping[str, Any] | None = None,
         **settings: Any,
     ) -> str:
-        plain = json.loads(json.dumps(settings, default=asdict))
-        step = Step(kind, KINDS[kind].version, plain, dict(inputs), list(files), label, work)
+        settings, plain_options = json.loads(json.dumps([settings, options or {}], default=asdict))
+        step = Step(kind, KINDS[kind].version, settings, dict(inputs), list(files), label, work, plain_options)
         self.by_id.setdefault(step_id := step.id, step)
         return step_id
+
+    def add_parse(self, read: str, data: DataSettings, heads: bool) -> str:
+        """Refuses a parser that does not work."""
+        return self.add(
+            "parse",
+            f"{self.by_id[read].label} ({data.parser})",
+            {"text": read},
+            options={"knp": data.knp, "max_unparsed": data.max_unparsed},
+            parser=data.parser,
+            version=parser_version(data.parser, data.knp),
+            heads=heads,
+        )
 
 
 @dataclass(frozen=True)
@@ -145,3 +159,9 @@ class TextPlanner:
     def encode(self, corpus: Corpus, language: str, vocabulary: str) -> str:
         read = corpus.sides[language]
         return self._steps.add("encode", self._steps.by_id[read].label, {"text": read, "vocabulary": vocabulary})
+
+    def bunsetsu(self, vocabulary: str, heads: bool) -> str:
+        """Of the Japanese monolingual text. Parses are character offsets, so they outlive a change of vocabulary."""
+        read = self._monolingual["ja"].sides["ja"]
+        inputs = {"text": read, "parses": self._steps.add_parse(read, self._data, heads), "vocabulary": vocabulary}
+        return self._steps.add("align", self._steps.by_id[read].label, inputs)

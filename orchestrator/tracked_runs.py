@@ -80,7 +80,7 @@ def tracked_runs(state: State) -> list[TrackedRun]:
         if step_id and state.status([step_id]) != "missing":
             step = plan.steps[step_id]
             settings = {"pretraining": step.settings["settings"], "model": step.settings["architecture"]}
-            params = {"pretrain": step.label} | flatten(settings)
+            params = {"pretrain": step.label.partition(" ")[0]} | flatten(settings)
             runs.append(_training_run(state, step_id, f"pre-training {step.label}", params, [step_id]))
     cells = zip(plan.cells, plan.labels, strict=True)
     return runs + [_cell_run(state, cell, label) for cell, label in cells if state.status(cell.last_steps) != "missing"]

@@ -18,8 +18,6 @@ from .state import State
 from .steps.job import Machine
 from .store import Store
 
-MAX_PENDING = 16
-
 
 def run_trial(config: dict[str, Any], plan: Plan, store: Store, trials: dict[str, list[str]], machine: Machine) -> Any:
     state = State(plan, store)
@@ -109,12 +107,16 @@ def run_trials(
 ) -> None:
     machine = Machine(int(resources["CPU"]), "cuda" if resources["GPU"] else "cpu")
     trainable = tune.with_parameters(run_trial, plan=state.plan, store=state.store, trials=trials, machine=machine)
+    # Pending trials are what makes an autoscaler add nodes, and with a searcher Tune would keep only one. But they
+    # start in the order of their release, so a queue longer than the cluster keeps long trials waiting.
+    pending = max(2, int(ray.cluster_resources().get("CPU", 0) // resources["CPU"]))
     variables = {
-        "TUNE_MAX_PENDING_TRIALS_PG": str(MAX_PENDING),  # else 1 with a searcher, which starves the autoscaler
+        "TUNE_MAX_PENDING_TRIALS_PG": str(pending),
         "TUNE_DISABLE_SIGINT_HANDLER": "1",  # Ctrl-C ends the run at once
         "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
         "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
         "TUNE_GLOBAL_CHECKPOINT_S": "1000000",
+        "RAY_AIR_NEW_OUTPUT": "0",  # the newer reporter prints a banner even when told to be silent
     }
     with environment(variables):
         tune.Tuner(

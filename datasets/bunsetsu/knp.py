@@ -58,9 +58,7 @@ class KnpParser:
             # A pipeline is put back only when it owes nothing, so not even an interrupt leaves stale answers.
             pipeline = self._pipelines.pop(heads, None) or _start(self._settings, heads)[0]
             try:
-                answers = pipeline.answers(
-                    [sentence.text for sentence in rest], self._settings.deadline_seconds
-                )
+                answers = pipeline.answers([sentence.text for sentence in rest], self._settings.deadline_seconds)
                 for answer, sentence in zip(answers, rest, strict=True):
                     parses.append(read(answer, sentence, heads))
                 self._pipelines[heads] = pipeline
@@ -104,9 +102,7 @@ def _start(settings: KnpSettings, heads: bool) -> tuple[Pipeline, str]:
             (answer,) = pipeline.answers([PROBE], settings.startup_seconds)
             parse = read(answer, Sentence(PROBE, range(len(PROBE) + 1)), heads)
             if parse is None or len(parse.ends) == 1:
-                raise WrongAnswer(
-                    f"the answer has no bunsetsu{' with heads' if heads else ''}: {answer[:200]!r}"
-                )
+                raise WrongAnswer(f"the answer has no bunsetsu{' with heads' if heads else ''}: {answer[:200]!r}")
         except (NoAnswer, WrongAnswer) as error:
             advice = f"data.knp.{knp_flags} must select KNP's table format. " * isinstance(error, WrongAnswer)
             raise InputError(
@@ -132,9 +128,7 @@ def _command(settings: KnpSettings, name: str) -> list[str]:
     if name == "juman_command" and shutil.which("juman"):
         fix = "Set it to `juman`, which is installed"
     program = words[0] if words else ""
-    raise InputError(
-        f"data.knp.{name}: there is no program {program!r}. {fix}, or set data.parser to builtin."
-    )
+    raise InputError(f"data.knp.{name}: there is no program {program!r}. {fix}, or set data.parser to builtin.")
 
 
 def _options(command: Sequence[str]) -> list[str]:
@@ -147,9 +141,7 @@ def _reported_version(command: Sequence[str], seconds: float) -> str:
     try:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds)
     except subprocess.TimeoutExpired as error:
-        raise InputError(
-            f"data.knp: `{shlex.join(command)}` did not finish in {seconds:g} s. {_FIX}"
-        ) from error
+        raise InputError(f"data.knp: `{shlex.join(command)}` did not finish in {seconds:g} s. {_FIX}") from error
     # Juman++ answers on stdout, the others on stderr, where Docker may add warnings of its own.
     printed = (done.stdout + b"\n" + done.stderr).decode(errors="replace")
     if found := re.search(r"(?im)^(?:juman|knp)\S* .*\d.*", printed):

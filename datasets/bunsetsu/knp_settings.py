@@ -14,16 +14,12 @@ class KnpSettings:
         "Starts the analyser: `jumanpp`, `juman`, or `docker run -i --rm --init kunlp/jumanpp-knp jumanpp`.",
     )
     juman_flags: str = setting("", "Flags for Juman++ or JUMAN. Neither needs any.")
-    knp_command: str = setting(
-        "knp", "Starts KNP: `knp`, or `docker run -i --rm --init kunlp/jumanpp-knp knp`."
-    )
+    knp_command: str = setting("knp", "Starts KNP: `knp`, or `docker run -i --rm --init kunlp/jumanpp-knp knp`.")
     knp_flags: str = setting(
         "-dpnd-fast -bnsttab", "KNP's flags when heads are needed. They must include `-bnsttab` or `-tab`."
     )
     knp_flags_without_heads: str = setting(
         "-bnst -para-scode bgh", "KNP's flags when only bunsetsu boundaries are needed."
     )
-    deadline_seconds: float = setting(
-        60.0, "How long one sentence may take before both programs restart.", gt=0
-    )
+    deadline_seconds: float = setting(60.0, "How long one sentence may take before both programs restart.", gt=0)
     startup_seconds: float = setting(120.0, "How long the programs may take to start and first answer.", gt=0)

@@ -17,6 +17,8 @@ KINDS = {
     "sample": Kind("text", 1),
     "vocabulary": Kind("text", 1),
     "encode": Kind("text", 1, sharded=True),
+    "parse": Kind("japanese", 1, sharded=True),
+    "align": Kind("japanese", 1, sharded=True),
     "pretrain": Kind("training", 1),
     "train": Kind("training", 1),
     "translate": Kind("training", 1),

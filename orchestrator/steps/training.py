@@ -59,15 +59,18 @@ def pretrain(
     objectives: dict[str, list[str]],
 ) -> Info:
     model = _new_model(job, architecture, {}, settings.seed)
-    texts = [
-        Monotext(language, Ragged(job.inputs[language]), np.flatnonzero(job.mask(f"{language} keep")), names)
-        for language, names in sorted(objectives.items())
-    ]
+    texts = []
+    for language, names in sorted(objectives.items()):
+        bunsetsu = job.inputs.get(f"{language} bunsetsu")
+        lines = np.flatnonzero(job.mask(f"{language} keep"))
+        texts.append(Monotext(language, Ragged(job.inputs[language]), bunsetsu and Ragged(bunsetsu), lines, names))
     tokens = sum(int(text.tokens.lengths(text.lines).sum()) for text in texts)
     plan = regimen(settings, recipe, architecture.width, tokens)
     batches = PretrainingBatches(texts, model.vocabulary, settings, plan.batch_tokens, settings.seed)
     info = _fit(job, model, batches, [], plan, settings.seed)
     save_model(job.out, model, {})
+    for name, counts in batches.seen.items():
+        job.log(f"{name}: " + ", ".join(f"{count:,} {what.replace('_', ' ')}" for what, count in counts.items()))
     return info | {"seen": batches.seen}
 
 

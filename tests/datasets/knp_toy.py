@@ -19,9 +19,7 @@ def note(path, value):
 
 
 def morphemes(text):
-    return "".join(
-        f"{character} {character} {character} 名詞 6 普通名詞 1 * 0 * 0 NIL\n" for character in text
-    )
+    return "".join(f"{character} {character} {character} 名詞 6 普通名詞 1 * 0 * 0 NIL\n" for character in text)
 
 
 def table(text, heads):

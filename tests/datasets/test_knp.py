@@ -95,9 +95,7 @@ def test_a_batch_larger_than_the_pipes_streams_through(tmp_path):
 
 
 def test_no_line_disturbs_another_or_loses_text(tmp_path):
-    pieces = st.characters() | st.sampled_from(
-        ["EOS", "\n", "\r", "# ", "* ", "+", ";;", "\ud800", "は", "ｶﾞ"]
-    )
+    pieces = st.characters() | st.sampled_from(["EOS", "\n", "\r", "# ", "* ", "+", ";;", "\ud800", "は", "ｶﾞ"])
 
     @given(st.lists(st.lists(pieces, max_size=10).map("".join), max_size=5), st.booleans())
     def check(lines, heads):

@@ -69,9 +69,7 @@ def test_an_error_voids_the_parse_but_a_warning_does_not():
     assert read(f"# S-ID:1 WARNING:Fell back\n{body}", sentence, True) == Parse((2, 4), (1, -1))
 
 
-@pytest.mark.parametrize(
-    "answer", [table(("犬が", -1)), table(("猫が来た", -1)), "*\n" + table(("犬が来た", -1))]
-)
+@pytest.mark.parametrize("answer", [table(("犬が", -1)), table(("猫が来た", -1)), "*\n" + table(("犬が来た", -1))])
 def test_other_text_or_an_empty_bunsetsu_is_a_wrong_answer(answer):
     with pytest.raises(WrongAnswer):
         read(answer, prepared("犬が来た"), False)
