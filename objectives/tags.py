@@ -83,8 +83,8 @@ def choose_tagging(table: Taggings, source: str | None, target: str) -> Tagging:
     by_source = table[target]
     if source in by_source:
         return by_source[source]
-    tagging, *others = set(by_source.values())
-    if others:
+    known, tagging = next(iter(by_source.items()))
+    if source_tag(known) in tagging.encoder and (source or len(by_source) > 1):
         raise InputError(f"the model's tags name the source language, which must be one of {', '.join(by_source)}.")
     return tagging
 

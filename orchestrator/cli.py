@@ -199,6 +199,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     log = logging.getLogger("mtsweep")
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return arguments.function(arguments) or 0
     except InputError as error:

@@ -8,8 +8,10 @@ a private HOME that has one. Import Ray only inside `ray_session`: it reads some
 import logging
 import os
 import secrets
+import signal
 import site
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -71,6 +73,7 @@ def ray_session(address: str | None, cpus: int | None) -> Iterator[Path]:
         if ray.is_initialized():
             raise InputError("this process is already connected to Ray. Call ray.shutdown() first.")
         stack.callback(ray.shutdown, wait_for_processes=True)
+        on_sigterm = signal.getsignal(signal.SIGTERM)
         quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
         if address:
             try:
@@ -89,4 +92,6 @@ def ray_session(address: str | None, cpus: int | None) -> Iterator[Path]:
                 **quiet,
             )
             os.environ["HOME"] = home
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own would exit without our clean-up
         yield scratch

@@ -1,0 +1,75 @@
+import bz2
+import gzip
+import lzma
+
+import numpy as np
+import pytest
+from xopen import xopen
+
+from mtsweep.datasets import text
+from mtsweep.datasets.errors import InputError
+from mtsweep.datasets.ragged import Ragged, join_ragged, write_ragged
+
+LINES = ["一つ目。", "", "a\u2028b\x85c\x0cd\re\0f", '"quoted"\tand tabbed ']
+CLEAN = "".join(f"{line}\n" for line in LINES).encode()
+
+
+@pytest.mark.parametrize(
+    ("name", "saved"),
+    [
+        ("plain", CLEAN),
+        ("crlf", CLEAN.replace(b"\n", b"\r\n")),
+        ("bom", b"\xef\xbb\xbf" + CLEAN),
+        ("no final newline", CLEAN[:-1]),
+        ("対訳.gz", gzip.compress(CLEAN)),
+        ("a.bz2", bz2.compress(CLEAN)),
+        ("a.xz", lzma.compress(CLEAN)),
+        ("gzip without its suffix", gzip.compress(CLEAN)),
+    ],
+)
+def test_every_way_of_saving_gives_the_same_lines(tmp_path, name, saved):
+    (tmp_path / name).write_bytes(saved)
+    assert list(text.read_lines(tmp_path / name)) == LINES
+
+
+def test_zstd(tmp_path):
+    with xopen(tmp_path / "a.zst", "wb", threads=0) as file:
+        file.write(CLEAN)
+    assert list(text.read_lines(tmp_path / "a.zst")) == LINES
+
+
+@pytest.mark.parametrize(
+    ("saved", "message"),
+    [
+        (b"fine\n" + "日本語\n".encode("shift_jis"), "line 2: not UTF-8"),
+        ("one\ntwo\n".encode("utf-16"), "line 1: not UTF-8"),
+        ("one\ntwo\n".encode("utf-16-le"), "UTF-16"),
+        (b"one\rtwo\r", "carriage return"),
+        (b"ok\n" + b"x" * 200_000, "line 2: longer than the limit"),
+        (gzip.compress(CLEAN * 100)[:-12], "cannot be read"),
+    ],
+    ids=["shift_jis", "utf-16", "utf-16 without a bom", "cr", "long", "cut off"],
+)
+def test_an_unreadable_file_is_named(tmp_path, saved, message):
+    (tmp_path / "bad").write_bytes(saved)
+    with pytest.raises(InputError, match=f"bad.*{message}"):
+        list(text.read_lines(tmp_path / "bad"))
+
+
+def test_shards_hold_the_lines_in_order(tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "SHARD_LINES", 3)
+    assert text.write_shards(tmp_path, iter(LINES * 10)) == 40
+    assert list(text.sharded_lines(tmp_path)) == LINES * 10
+    assert [text.first_line_of(shard.name) for shard in text.shards(tmp_path)] == list(range(0, 40, 3))
+
+
+def test_joined_token_arrays_hold_every_row(tmp_path):
+    parts = [[[1, 2], [], [70_000]], [[]], [[4, 5, 6]]]
+    folders = [tmp_path / str(index) for index in range(3)]
+    for folder, rows in zip(folders, parts, strict=True):
+        folder.mkdir()
+        write_ragged(folder, rows)
+    join_ragged(tmp_path, folders)
+    joined = Ragged(tmp_path)
+    assert [joined[line] for line in range(len(joined))] == [row for rows in parts for row in rows]
+    assert joined.lengths(np.array([4, 1])).tolist() == [3, 0]

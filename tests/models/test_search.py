@@ -1,0 +1,98 @@
+from itertools import product
+from random import Random
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from mtsweep.datasets.errors import InputError
+from mtsweep.datasets.vocabulary import END, FIRST_BYTE, START
+from mtsweep.models import search
+from mtsweep.models.model_folder import save_model
+from mtsweep.models.packing import Batch
+from mtsweep.models.search import beam_search
+from mtsweep.models.translator import Translator
+from mtsweep.objectives.example import predict_all
+from mtsweep.objectives.tags import MASK, taggings
+
+WORDS = [3, 4, 5]
+
+
+class Toy(SimpleNamespace):
+    def __len__(self):
+        return self.pieces + 1
+
+
+@pytest.fixture
+def toy(make_model, monkeypatch):
+    monkeypatch.setattr(search, "NEVER_WRITTEN", [0, START])
+    model = make_model(shaken=True, tied_embeddings=False, vocabulary=Toy(pieces=6, tags={MASK: 6}))
+    return model.eval()
+
+
+@torch.no_grad()
+def log_probabilities(model, source, output):
+    return (model(Batch.of([predict_all(source, output)], model.device)) @ model.output_weight().T).log_softmax(1)
+
+
+def sources(count, seed=0):
+    random = Random(seed)
+    return [random.choices(WORDS, k=random.randint(1, 9)) for _ in range(count)]
+
+
+@pytest.mark.parametrize("penalty", [0, 1, 1.5])
+def test_a_wide_beam_finds_what_exhaustive_search_finds(toy, penalty):
+    def score(source, output):
+        chosen = log_probabilities(toy, source, output)[range(len(output) + 1), [*output, END]]
+        return chosen.sum() / (len(output) + 1) ** penalty
+
+    outputs = [list(tokens) for length in range(4) for tokens in product(WORDS, repeat=length)]
+    best = [max(outputs, key=lambda output: score(source, output)) for source in sources(6)]
+    assert beam_search(toy, [[*source, END] for source in sources(6)], [3] * 6, START, 100, penalty) == best
+
+
+def test_a_beam_of_one_is_greedy(toy):
+    def greedy(source):
+        output = []
+        while (
+            len(output) < 7 and (token := int(log_probabilities(toy, source, output)[-1, END:].argmax()) + END) != END
+        ):
+            output.append(token)
+        return output
+
+    found = beam_search(toy, [[*source, END] for source in sources(20)], [7] * 20, START, 1, 1)
+    assert found == [greedy(source) for source in sources(20)]
+
+
+def test_the_batch_does_not_change_a_translation(toy):
+    batch = [[*source, END] for source in sources(30)]
+    limits = [len(source) + 2 for source in batch]
+    alone = [beam_search(toy, [source], [limit], START, 3, 1)[0] for source, limit in zip(batch, limits, strict=True)]
+    assert beam_search(toy, batch, limits, START, 3, 1) == alone
+    assert len(set(map(tuple, alone))) > 3
+
+
+@pytest.fixture
+def translator(make_model, tmp_path):
+    """Its model would write line feeds if it could."""
+    model = make_model(shaken=True, tied_embeddings=False)
+    model.decoder_norm.weight.data[0] = 100
+    model.output.data[:, 0] = 0
+    model.output.data[[FIRST_BYTE + 10, FIRST_BYTE + 13], 0] = torch.tensor([1.0, -1.0])
+    save_model(tmp_path, model, taggings("Target", ["en"], ["it", "nl"]))
+    return Translator(tmp_path)
+
+
+def test_every_line_gets_one_line(translator):
+    outputs = translator.translate(["The dog.", "", "  ", "<2it> 犬"], "it")
+    assert [bool(line) for line in outputs] == [True, False, False, True]
+    assert not set("".join(outputs)) & set("\n\r")
+
+
+def test_the_translator_refuses_what_it_cannot_do(translator, tmp_path):
+    with pytest.raises(InputError, match="which language to translate to: it, nl"):
+        translator.translate(["x"])
+    with pytest.raises(InputError, match="the limit is 4,096"):
+        translator.translate(["x " * 5000], "it")
+    with pytest.raises(InputError, match="is not a model"):
+        Translator(tmp_path / "elsewhere")

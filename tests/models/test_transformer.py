@@ -1,0 +1,137 @@
+"""The packed model and the chunked loss, each against a plain reference."""
+
+from random import Random
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+from mtsweep.models import loss as loss_module
+from mtsweep.models.layers import Dropout
+from mtsweep.models.loss import smoothed_loss
+from mtsweep.models.optimisers import orthogonalise
+from mtsweep.models.packing import Batch
+from mtsweep.objectives.example import predict_all, predict_some
+from mtsweep.objectives.tags import BASE, MASK, typology_vectors
+
+CPU = torch.device("cpu")
+
+
+def plain_states(model, example):
+    """One sentence, with attention written out."""
+    shape = model.architecture
+
+    def embed(tokens, positions):
+        rates = 10_000 ** (-2 * torch.arange(shape.width // 2) / shape.width)
+        angles = torch.tensor(list(positions))[:, None] * rates
+        return model.embedding.weight[tokens] * shape.width**0.5 + torch.cat([angles.sin(), angles.cos()], 1)
+
+    def attention(module, x, memory, allowed):
+        q, k, v = (
+            project(y).view(len(y), shape.heads, -1).transpose(0, 1)
+            for project, y in ((module.query, x), (module.key, memory), (module.value, memory))
+        )
+        if shape.query_key_norm:
+            q, k = F.layer_norm(q, q.shape[-1:]), F.layer_norm(k, k.shape[-1:])
+        weights = (q @ k.mT / q.shape[-1] ** 0.5).masked_fill(~allowed, -torch.inf).softmax(-1)
+        return module.output((weights @ v).transpose(0, 1).flatten(1))
+
+    def stack(layers, x, own, memory=None):
+        for layer in layers:
+            parts = [lambda y, m=layer.attention: attention(m, y, y, own), layer.feed_forward]
+            if memory is not None:
+                unmasked = torch.tensor(example.source) != model.vocabulary.tags[MASK]
+                parts.insert(1, lambda y, m=layer.source_attention, seen=unmasked: attention(m, y, memory, seen))
+            for residual, part in zip(layer.residuals, parts, strict=True):
+                x = x + part(residual.norm(x)) if shape.norm == "pre" else residual.norm(x + part(x))
+        return x
+
+    source = embed(example.source, range(len(example.source)))
+    memory = model.encoder_norm(stack(model.encoder, source, torch.tensor(True)))
+    causal = torch.ones(len(example.target), len(example.target), dtype=torch.bool).tril()
+    return model.decoder_norm(stack(model.decoder, embed(example.previous, example.positions), causal, memory))
+
+
+@pytest.fixture
+def examples(vocabulary):
+    random, mask = Random(0), vocabulary.tags[MASK]
+
+    def tokens():
+        return [random.randrange(3, vocabulary.pieces) for _ in range(random.randint(1, 14))]
+
+    masked = predict_some([400, mask, 402, mask], [400, 401, 402, 403], [1, 3])
+    return [masked, *(predict_all(tokens(), tokens()) for _ in range(12))]
+
+
+@pytest.mark.parametrize(
+    ("recipe", "changes"),
+    [("fast", {}), ("fast", {"norm": "post"}), ("paper", {}), ("paper", {"tied_embeddings": False})],
+)
+def test_loss_and_gradients_equal_the_plain_ones(make_model, examples, monkeypatch, recipe, changes):
+    monkeypatch.setattr(loss_module, "_chunk_rows", lambda weight: 17)
+    model, batch = make_model(recipe, shaken=True, **changes), Batch.of(examples, CPU)
+    fast = smoothed_loss(model(batch), model.output_weight(), batch.target, 0.1)
+    logits = torch.cat([plain_states(model, example) for example in examples]) @ model.output_weight().T
+    plain = F.cross_entropy(logits, batch.target, label_smoothing=0.1)
+    torch.testing.assert_close(fast, plain)
+    gradients = [torch.autograd.grad(3 * loss, list(model.parameters())) for loss in (fast, plain)]
+    torch.testing.assert_close(*gradients, atol=2e-5, rtol=1e-3)
+
+
+def test_only_real_tokens_reach_the_matrices(make_model, examples):
+    model, rows = make_model(), set()
+    for module in model.modules():
+        if isinstance(module, torch.nn.Linear):
+            module.register_forward_hook(lambda _, inputs, output: rows.add(inputs[0].shape[:-1].numel()))
+    model(Batch.of(examples, CPU))
+    assert rows == {sum(len(e.source) for e in examples), sum(len(e.target) for e in examples)}
+
+
+def test_mixed_precision_stays_close(make_model, examples):
+    model, batch = make_model(shaken=True), Batch.of(examples, CPU)
+    results = []
+    for mixed in (False, True):
+        with torch.autocast("cpu", torch.bfloat16, enabled=mixed):
+            loss = smoothed_loss(model(batch), model.output_weight(), batch.target, 0.1)
+        results.append((loss, torch.cat([g.flatten() for g in torch.autograd.grad(loss, list(model.parameters()))])))
+    assert results[1][0].item() == pytest.approx(results[0][0].item(), rel=0.01)
+    assert F.cosine_similarity(results[0][1], results[1][1], dim=0) > 0.99
+
+
+def test_typ_insert_is_equation_one(make_model, vocabulary):
+    vectors = typology_vectors("Typ-insert", ["it", "nl"])
+    model = make_model(typology=vectors)
+    table, layer = model.embedding.weight, model.embedding.typology
+    for tag, v in vectors.items():
+        expected = torch.tensor(v).float() @ (layer.weight / 103) + table[vocabulary.tags[BASE]]
+        torch.testing.assert_close(layer(table)[vocabulary.tags[tag]], expected)
+    model = make_model(typology=vectors, shaken=True)
+    batch = Batch.of([predict_all([vocabulary.tags["<base:it>"], 400], [401])], CPU)
+    smoothed_loss(model(batch), model.output_weight(), batch.target, 0).backward()
+    known = torch.tensor(vectors["<base:it>"]) != 0
+    assert model.embedding.typology.weight.grad.any(1).equal(known)
+    assert model.embedding.weight.grad[vocabulary.pieces :].any(1).nonzero().flatten().tolist() == [
+        vocabulary.tags[BASE] - vocabulary.pieces
+    ]
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean():
+    torch.manual_seed(0)
+    dropout, x = Dropout(), torch.ones(1001, 203)
+    dropout.rate = 0.3
+    dropped = dropout(x)
+    for lane in range(4):  # each 16-bit part of a draw
+        assert (dropped.flatten()[lane::4] == 0).float().mean().item() == pytest.approx(0.3, abs=0.01)
+    assert dropped.mean().item() == pytest.approx(1, abs=0.01)
+    assert dropout.eval()(x).equal(x)
+
+
+@pytest.mark.parametrize("shape", [(3, 16, 64), (3, 64, 16)])
+def test_orthogonalising_keeps_the_singular_vectors(shape):
+    torch.manual_seed(0)
+    x = torch.randn(shape) * torch.tensor([1e-3, 1, 1e3])[:, None, None]
+    u, _, vh = torch.linalg.svd(x, full_matrices=False)
+    inner = u.mT @ orthogonalise(x) @ vh.mT
+    values = inner.diagonal(dim1=1, dim2=2)
+    torch.testing.assert_close(inner, values.diag_embed(), atol=1e-3, rtol=0)
+    assert 0.6 < values.min() < values.max() < 1.25

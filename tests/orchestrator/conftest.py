@@ -1,0 +1,103 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from mtsweep.datasets.text import write_lines
+from mtsweep.orchestrator import api
+from mtsweep.orchestrator.corpus_checks import check_corpora
+from mtsweep.orchestrator.execution import execute, shard_steps
+from mtsweep.orchestrator.steps.job import Machine
+
+SPEC = """\
+name: toy
+data:
+  parallel:
+    ja-en: {train: "train.{lang}", dev: "dev.{lang}", test: "test.{lang}"}
+    en-it: {train: "train.{lang}", dev: "dev.{lang}", test: "test.{lang}"}
+    ja-it: {test: "test.{lang}"}
+  monolingual: {ja: mono.ja, en: mono.en}
+vocabulary: {size: 700, character_coverage: 1}
+model: {width: 32, feed_forward: 64, encoder_layers: 1, decoder_layers: 1}
+pretraining: {max_steps: 4, batch_tokens: 200}
+training: {max_steps: 4, batch_tokens: 200}
+decoding: {beam: 2}
+tasks:
+  multi: {train: [ja-en, en-ja, en-it], test: [en-ja, ja-it]}
+sweep:
+  task: ja-en
+  pretrain: [none, MASS]
+  size: [100]
+"""
+SPLITS = {"train": slice(0, 300), "dev": slice(300, 320), "test": slice(320, 350), "mono": slice(350, 600)}
+
+
+@pytest.fixture(autouse=True)
+def default_tracking(monkeypatch):
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+    monkeypatch.setenv("MLFLOW_MODEL_CATALOG_URI", "")
+
+
+@pytest.fixture(scope="session")
+def write_sweep(toy_text):
+    def write(folder):
+        for split, lines in SPLITS.items():
+            for language in ("ja", "en", "it"):
+                write_lines(folder / f"{split}.{language}", toy_text[language][lines])
+        (folder / "spec.yaml").write_text(SPEC)
+        return folder / "spec.yaml"
+
+    return write
+
+
+@pytest.fixture
+def spec(tmp_path, write_sweep):
+    return write_sweep(tmp_path)
+
+
+@pytest.fixture
+def planned(spec):
+    """The state of the toy sweep, with some settings changed."""
+    return lambda changes=None: api._prepare(spec, spec.parent / "out", changes)[0]
+
+
+@pytest.fixture
+def run_here(planned):
+    """Does the missing steps in this process, without Ray. Returns the state, and the kinds of the steps done."""
+
+    def run(changes=None):
+        state, done = planned(changes), []
+        with state.store.writing():
+            state.store.save_plan(state.plan)
+            for step_id in state.plan.reads:
+                assert execute(state, state.plan.steps[step_id], Machine()) is None
+            check_corpora(state)
+            for step in state.plan.steps.values():
+                if state.key(step) and not state.find(step):
+                    done.append(step.kind)
+                    if not any([execute(state, part, Machine()) for part in shard_steps(state, step)]):  # noqa: C419
+                        execute(state, step, Machine())
+        return state, done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def program():
+    """The installed console script, whose import path differs from pytest's."""
+    return str(Path(sys.executable).with_name("mtsweep"))
+
+
+@pytest.fixture(scope="session")
+def mtsweep(program):
+    def run(*arguments, status=0, before=(), **options):
+        done = subprocess.run(
+            [*before, program, *map(str, arguments)], capture_output=True, encoding="utf-8", timeout=600, **options
+        )
+        assert done.returncode == status, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run

@@ -1,0 +1,100 @@
+from random import Random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sacrebleu.metrics import BLEU
+from sacrebleu.significance import PairedTest
+
+from mtsweep.datasets.text import read_lines, write_lines
+from mtsweep.orchestrator.markdown import escape
+from mtsweep.orchestrator.off_target import detect_languages
+from mtsweep.orchestrator.report import markdown_report
+from mtsweep.orchestrator.results import results
+from mtsweep.orchestrator.scoring import score_lines
+from mtsweep.orchestrator.significance import bleu, paired_bootstrap
+from mtsweep.orchestrator.spec import ScoringSettings
+
+sentences = st.lists(st.sampled_from("abc"), max_size=7).map(" ".join)
+
+
+def statistics(hypotheses, references):
+    return score_lines(hypotheses, references, "13a", False)[1]
+
+
+def spoilt(lines, share, seed):
+    random = Random(seed)
+    return [" ".join("x" if random.random() < share else word for word in line.split()) for line in lines]
+
+
+@given(st.lists(st.tuples(sentences, sentences), min_size=1, max_size=4))
+def test_the_bootstraps_bleu_is_sacrebleus(pairs):
+    hypotheses, references = map(list, zip(*pairs, strict=True))
+    assert bleu(statistics(hypotheses, references).sum(0)) == pytest.approx(
+        BLEU().corpus_score(hypotheses, [references]).score
+    )
+
+
+@pytest.mark.parametrize("share", [0.19, 0.2, 0.22])
+def test_p_values_are_sacrebleus(toy_text, share):
+    references = toy_text["en"][:301]
+    baseline, system = spoilt(references, 0.2, 1), spoilt(references, share, 2)
+    test = PairedTest(
+        [("baseline", baseline), ("system", system)], {"BLEU": BLEU()}, [references], "bs", n_samples=1000
+    )
+    _, p_value = paired_bootstrap(statistics(system, references), statistics(baseline, references), 1000)
+    assert p_value == pytest.approx(test()[1]["BLEU"][1].p_value, abs=0.0011)
+
+
+def test_a_tie_has_p_one(toy_text):
+    own = statistics(spoilt(toy_text["en"], 0.2, 1), toy_text["en"])
+    assert paired_bootstrap(own, own, 1000) == (0, 1)
+
+
+def test_only_a_better_system_is_marked(run_here, spec, toy_text):
+    state, _ = run_here({"sweep.pretrain": ["none", "MASS", "JASS"], "training.max_steps": 60})
+    assert len({state[cell.evaluations[0].score].key for cell in state.plan.cells}) == 3
+    references = toy_text["en"][320:350]
+    for cell, share in zip(state.plan.cells, (0.3, 0, 0.7), strict=True):
+        np.save(
+            state[cell.evaluations[0].score].folder / "bleu_statistics.npy",
+            statistics(spoilt(references, share, 0), references),
+        )
+    rows = results(state)
+    assert [row["significant"] for row in rows] == [None, True, False]
+    assert rows[2]["p_value"] < 0.01
+
+
+def test_the_published_wmt22_score(shared_data):
+    folder = shared_data / "wmt22-outputs"
+    lines = [list(read_lines(folder / f"generaltest2022.en-ja.{name}.ja.gz")) for name in ("hyp.NT5", "ref.A")]
+    assert score_lines(*lines, "char", False)[0]["bleu"] == pytest.approx(42.54, abs=0.005)
+    assert score_lines(*lines, ScoringSettings().tokeniser("ja"), False)[0]["bleu"] == pytest.approx(27.61, abs=0.005)
+
+
+def test_detection_is_repeatable_limited_and_survives_any_line():
+    lines = [
+        "Il medico vede il cane rosso.",
+        "The doctor sees the red dog.",
+        "123 !",
+        "",
+        "Der Arzt sieht den roten Hund.",
+    ]
+    assert detect_languages(lines, "it", ["en", "it"])[:4] == ["it", "en", "unknown", "unknown"]
+    assert detect_languages(lines, "it", ["en", "it"])[4] in ("en", "it")
+    assert detect_languages(lines, "it", None)[4] == detect_languages(lines, "it", ["it", "eu"])[4] == "de"
+    assert detect_languages(lines, "eu", ["it", "eu"]) is None
+    doubtful = ["ok", "la", "no no", "a b", "radio", "taxi", "hotel", "pasta"]
+    assert len({tuple(detect_languages(doubtful, "it", None)) for _ in range(5)}) == 1
+
+
+def test_the_references_own_off_target_rate_is_shown(run_here, spec, toy_text):
+    write_lines(spec.parent / "test.en", toy_text["en"][320:347] + toy_text["ja"][347:350])
+    state, _ = run_here()
+    assert results(state)[0]["reference_off_target"] == 10
+    assert "(10.0) |" in markdown_report(state)
+
+
+def test_names_stay_text_in_markdown():
+    assert escape("a|b <i>*c*\nmax_steps _x_") == r"a\|b \<i\>\*c\* max_steps \_x\_"

@@ -1,0 +1,188 @@
+"""What is redone after a change, and what the steps keep apart."""
+
+import gzip
+import shutil
+
+import numpy as np
+import pytest
+
+from mtsweep.datasets import text
+from mtsweep.datasets.bunsetsu.builtin import BuiltinParser
+from mtsweep.datasets.errors import InputError
+from mtsweep.datasets.ragged import Ragged
+from mtsweep.datasets.text import stored_lines, write_lines
+from mtsweep.models.model_folder import load_weights
+from mtsweep.orchestrator.corpus_checks import check_parses
+from mtsweep.orchestrator.report import markdown_report
+from mtsweep.orchestrator.results import results
+from mtsweep.orchestrator.store import Store, write_json
+
+
+def change_line(path, number, line):
+    lines = stored_lines(path)
+    lines[number] = line
+    write_lines(path, lines)
+
+
+def entries(state, kind):
+    return [state[step_id] for step_id, step in state.plan.steps.items() if step.kind == kind]
+
+
+def trainings(done):
+    return [kind for kind in done if kind in ("vocabulary", "pretrain", "train")]
+
+
+def test_only_what_affects_a_result_redoes_it(run_here, spec):
+    assert trainings(run_here()[1]) == ["vocabulary", "train", "pretrain", "train"]
+    assert run_here({"name": "other", "resources.cpus": 2, "compare.level": 0.01, "data.parser": "knp"})[1] == []
+    assert set(run_here({"decoding.beam": 1})[1]) <= {"translate", "score", "detect"}
+    assert trainings(run_here({"sweep.size": [100, 50]})[1]) == ["train", "train"]
+    assert trainings(run_here({"sweep.pretrain": ["MASS", "JASS"]})[1]) == ["pretrain", "train"]
+    assert run_here({"sweep.pretrain": "BMASS+BRSS.F", "data.max_unparsed": 0.5})[1] == []
+
+    (spec.parent / "moved.ja.gz").write_bytes(
+        gzip.compress((spec.parent / "mono.ja").read_bytes().replace(b"\n", b"\r\n"))
+    )
+    assert run_here({"data.monolingual.ja": "moved.ja.gz"})[1] == []
+
+
+def test_a_changed_line_redoes_what_depends_on_it(run_here, spec):
+    run_here()
+    change_line(spec.parent / "test.en", 0, "Zebras quickly vexed the judge.")
+    done = run_here()[1]
+    assert "score" in done
+    assert not {"vocabulary", "pretrain", "train", "translate"} & set(done)
+    change_line(spec.parent / "dev.en", 0, "Zebras quickly vexed the jury.")
+    assert trainings(run_here()[1]) == ["train", "train"]
+    change_line(spec.parent / "mono.en", 0, "Zebras quickly vexed the clerk.")
+    assert trainings(run_here()[1]) == ["vocabulary", "train", "pretrain", "train"]
+
+
+def test_a_row_never_mixes_two_pretrainings(run_here):
+    state, _ = run_here()
+    (lost,) = entries(state, "pretrain")
+    (lost.folder / "weights.npz").write_bytes(b"cut short")
+    state, done = run_here()
+    assert done == ["pretrain"]  # with the same weights, so its fine-tuning stands
+
+    (rebuilt,) = entries(state, "pretrain")
+    rebuilt.manifest["files"]["weights.npz"]["sha256"] = "other weights"
+    write_json(rebuilt.folder.parent / "manifest.json", rebuilt.manifest)
+    assert trainings(run_here()[1]) == ["train"]
+
+
+def test_fine_tuning_starts_from_the_pretrained_weights(run_here):
+    state, _ = run_here({"training.learning_rate": 1e-9})
+    scratch, tuned = (load_weights(entry.folder) for entry in entries(state, "train"))
+    name = "encoder.0.attention.output.weight"
+    pretrained = load_weights(entries(state, "pretrain")[0].folder)[name]
+    assert scratch[name].abs().max() < 1e-6 < pretrained.abs().max()
+    assert tuned[name].allclose(pretrained, atol=1e-6)
+
+
+def test_test_sentences_are_kept_out_of_training(run_here, spec, toy_text):
+    change_line(spec.parent / "train.en", 3, toy_text["en"][320].upper())
+    change_line(spec.parent / "mono.ja", 5, toy_text["ja"][300])
+    changes = {"sweep": {"task": "ja-en"}}
+    state, _ = run_here(changes)
+    dropped = {
+        c.place: np.flatnonzero(~np.load(state[c.clean].folder / "keep.npy")).tolist()
+        for c in state.plan.corpora
+        if c.clean
+    }
+    assert dropped == {
+        "data.parallel.en-it.train": [3],
+        "data.parallel.ja-en.train": [3],
+        "data.monolingual.en": [],
+        "data.monolingual.ja": [5],
+    }
+    assert results(state)[0]["train_pairs"] == {"ja-en": 299}
+    assert "data.monolingual.ja: 249 lines kept; left out: 1 in dev or test." in markdown_report(state)
+    assert results(run_here(changes | {"data.keep_overlap": True})[0])[0]["train_pairs"] == {"ja-en": 300}
+
+
+def test_slices_caps_and_a_vocabulary_of_the_sample(run_here):
+    pairs = {"data.parallel.ja-en.slice": [100, 250], "data.parallel.en-it.cap": 20}
+    state, _ = run_here(pairs | {"sweep": {"task": "multi", "size": 100, "vocabulary.learn_from": ["all", "sample"]}})
+    assert results(state)[0]["train_pairs"] == {"ja-en": 100, "en-ja": 100, "en-it": 20}
+    drawn = np.flatnonzero(
+        np.load(state[state.plan.steps[state.plan.cells[0].training].inputs["train ja-en keep"]].folder / "keep.npy")
+    )
+    assert 100 <= drawn.min() < drawn.max() < 250
+    assert len({entry.content() for entry in entries(state, "vocabulary")}) == 2
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"sweep.size": 301}, "301 is more than the 300 lines of data.parallel.ja-en.train"),
+        ({"data.parallel.ja-en.slice": [0, 301]}, "the slice stops at 301"),
+        ({"data.parallel.ja-en.dev": "test.{lang}"}, "must not be the test set"),
+        ({"data.parallel.ja-en.train": ["a.{lang}", "b.{lang}"]}, "a.en has 20 lines but .*a.ja has 30 lines"),
+    ],
+)
+def test_corpora_that_would_give_a_wrong_number_are_refused(run_here, spec, changes, message):
+    for name, original in {"a.en": "dev.en", "a.ja": "test.ja", "b.en": "test.en", "b.ja": "dev.ja"}.items():
+        shutil.copy(spec.parent / original, spec.parent / name)
+    with pytest.raises(InputError, match=message):
+        run_here(changes)
+
+
+def test_a_failed_pretraining_fails_only_its_own_cells(run_here):
+    state, _ = run_here({"pretraining.learning_rate": 1e30})
+    assert [(row["status"], row["bleu"] is None) for row in results(state)] == [("done", False), ("failed", True)]
+    assert "Failed: pretrain=MASS: pretrain: Diverged" in markdown_report(state)
+
+
+def test_cells_scored_in_different_ways_are_not_compared(run_here):
+    assert results(run_here()[0])[1]["p_value"] is not None
+    state, _ = run_here({"overrides": [{"where": {"pretrain": "MASS"}, "set": {"scoring.tokenize": "char"}}]})
+    assert results(state)[1]["p_value"] is None
+
+
+def test_shards_give_the_same_arrays_and_are_kept(run_here, spec, monkeypatch):
+    def rows(state, kind):
+        return [[array[i] for i in range(len(array))] for array in (Ragged(e.folder) for e in entries(state, kind))]
+
+    changes = {"sweep.pretrain": "JASS", "pretraining.reorder": "dependency"}
+    state, _ = run_here(changes)
+    whole = [rows(state, kind) for kind in ("encode", "parse", "align")]
+    shutil.rmtree(state.store.out)
+    monkeypatch.setattr(text, "SHARD_LINES", 60)
+    state, _ = run_here(changes)
+    assert [rows(state, kind) for kind in ("encode", "parse", "align")] == whole
+
+    change_line(spec.parent / "mono.ja", 70, "これは新しい文です。")
+    parsed, parse = [], BuiltinParser.parse
+    monkeypatch.setattr(
+        BuiltinParser, "parse", lambda self, lines, heads: parsed.extend(lines) or parse(self, lines, heads)
+    )
+    run_here(changes)
+    assert parsed == stored_lines(spec.parent / "mono.ja")[60:120]
+
+
+def test_unparsed_sentences_are_counted_left_out_and_limited(run_here, monkeypatch):
+    parse = BuiltinParser.parse
+    monkeypatch.setattr(BuiltinParser, "parse", lambda self, lines, heads: [None] * 20 + parse(self, lines[20:], heads))
+    changes = {"sweep.pretrain": "MASS+BRSS.F"}
+    state, _ = run_here(changes | {"data.max_unparsed": 0.1})
+    check_parses(state)
+    seen = entries(state, "pretrain")[0].info["seen"]
+    assert (seen["ja BRSS.F"]["left_out"], seen["ja MASS"]["left_out"]) == (20, 0)
+    assert "20 of 250 sentences could not be parsed" in markdown_report(state)
+    with pytest.raises(InputError, match="20 of 250 sentences could not be parsed"):
+        check_parses(run_here(changes)[0])
+
+
+def test_one_writer_at_a_time_and_no_newer_store(tmp_path):
+    store = Store(tmp_path)
+    with store.writing():
+        assert Store(tmp_path).is_being_written()
+        unfinished = store.begin("train", "key")
+        with pytest.raises(InputError, match="another mtsweep is working"), Store(tmp_path).writing():
+            pass
+    assert not store.is_being_written()
+    assert not unfinished.folder.exists()
+    write_json(store.root / "store.json", {"format": 2})
+    with pytest.raises(InputError, match="newer mtsweep"):
+        Store(tmp_path)

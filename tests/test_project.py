@@ -1,0 +1,62 @@
+"""The shape of the code base, and the docs that come from it."""
+
+import ast
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from mtsweep.orchestrator import api
+from mtsweep.orchestrator.demo import write_demo
+from mtsweep.orchestrator.reference import settings_page
+
+ROOT = Path(__file__).parents[1]
+LAYERS = ["datasets", "objectives", "models", "orchestrator"]
+
+
+def loaded_by(code):
+    listing = subprocess.check_output(
+        [sys.executable, "-c", f"{code}\nimport sys; print(*sys.modules)"], text=True, cwd="/"
+    )
+    return {name.partition(".")[0] for name in listing.splitlines()[-1].split()}
+
+
+@pytest.mark.parametrize("layer", LAYERS[:-1])
+def test_imports_point_one_way(layer):
+    forbidden = {*LAYERS[LAYERS.index(layer) + 1 :], "ray", "mlflow", "mtsweep"}
+    for path in (ROOT / layer).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                names = [getattr(node, "module", None) or alias.name for alias in node.names]
+                assert not forbidden & {name.partition(".")[0] for name in names}, path
+
+
+def test_training_needs_only_torch_numpy_and_sentencepiece():
+    modules = "mtsweep.models.training, mtsweep.models.translator, mtsweep.objectives.mixture"
+    extra = loaded_by(f"import {modules}") - loaded_by("import torch, numpy, sentencepiece") - sys.stdlib_module_names
+    assert {name for name in extra if not name.startswith("_")} == {"mtsweep"}
+
+
+def test_planning_imports_neither_torch_nor_ray(tmp_path):
+    arguments = ["plan", str(write_demo(tmp_path)), "--out", str(tmp_path)]
+    loaded = loaded_by(f"from mtsweep.orchestrator.cli import main; assert main({arguments}) == 0")
+    assert not loaded & {"torch", "ray", "mlflow", "lang2vec"}
+    assert not (tmp_path / "store").exists()
+
+
+def test_the_settings_page_is_current():
+    assert (ROOT / "docs" / "settings.md").read_text("utf-8") == settings_page(), "run `make docs`"
+
+
+@pytest.mark.parametrize("spec", sorted((ROOT / "experiments").glob("*.yaml")), ids=lambda path: path.stem)
+def test_each_experiment_can_be_planned(spec, shared_data, tmp_path):
+    assert api.plan(spec, tmp_path).startswith(f"{spec.stem}: ")
+
+
+def test_preview_shows_bunsetsu_masks_and_tags(tmp_path):
+    shown = api.preview(write_demo(tmp_path), japanese=["今日、先生は赤い犬を見る。", "はい。"])
+    assert "encoder  <pre:ja> <pre:BRSS.F> 今日 、 | 先生 は | 見る | 犬 を | 赤い | 。 </s>" in shown
+    assert re.search(r"<pre:BMASS> .*<mask>.*\n  decoder .*\n  sentence はい。\n  left out: it has one bunsetsu", shown)
+    assert "encoder  <2it> <en-it> <it-nl> <it-ro> ▁" in shown
