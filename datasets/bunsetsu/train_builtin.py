@@ -20,7 +20,7 @@ from .morphemes import Analyser, Morphemes, Role
 from .shift_reduce import find_heads
 from .treebank import Labelled, read_treebank
 
-BOUNDARY_RECIPE = Recipe(epochs=6, rate=0.05, damping=0.1, dropout=0.3, threshold=0.7)
+BOUNDARY_RECIPE = Recipe(epochs=6, rate=0.2, damping=4.0, dropout=0.2, threshold=0.3)
 ARC_RECIPE = Recipe(epochs=6, rate=0.03, damping=1.0, dropout=0.0)
 
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from mtsweep.datasets.bunsetsu import builtin, morphemes
+from mtsweep.datasets.bunsetsu import builtin, chunker, morphemes
 from mtsweep.datasets.bunsetsu.builtin import BuiltinParser, version
 from mtsweep.datasets.bunsetsu.treebank import accuracy, read_treebank
 
@@ -57,6 +57,31 @@ def test_plain_sentences(parser, expected, heads):
     [parse] = parser.parse([line], heads=True)
     assert "|".join(parse.bunsetsu(line)) == expected
     assert parse.heads == heads
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        "朝は|泳ぐことができる。",
+        "朝は|泳ぐ|ことが|大切だ。",
+        "説明書を|お読みになってください。",
+        "庭を|ご覧いただけます。",
+        "明日は|雨かもしれない。",
+        "猫って|いう|動物が|好きだ。",
+    ],
+)
+def test_grammatical_constructions_follow_the_kyoto_corpus(parser, expected):
+    line = expected.replace("|", "")
+    [parse] = parser.parse([line], heads=False)
+    assert "|".join(parse.bunsetsu(line)) == expected
+
+
+def test_a_construction_does_not_reach_into_the_next_line():
+    def bound(*lines):
+        return chunker.boundary_atoms(morphemes.Analyser().analyse(lines))["bound"].tolist()
+
+    assert bound("泳ぐことができる") == [False, True, True, True]
+    assert bound("泳ぐことが", "", "できる") == [False] * 4
 
 
 @given(batches)

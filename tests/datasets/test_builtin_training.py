@@ -72,7 +72,8 @@ def test_a_dependency_counts_only_when_both_spans_match():
 
 
 def test_training_is_repeatable_and_takes_boundaries_from_the_parser_and_heads_from_the_gold(tmp_path):
-    gold = write(tmp_path / "gold.jsonl", [("兄の|古い|鞄だ", [1, 2, -1]), ("東京本社だ", [-1])] * 2000)
+    # One to five, as in the shipped training data: against much more gold, a parser's label is taken for a mistake.
+    gold = write(tmp_path / "gold.jsonl", [("兄の|古い|鞄だ", [1, 2, -1]), ("東京本社だ", [-1])] * 400)
     parsed = write(tmp_path / "knp.jsonl", [("兄の|古い|鞄だ", [2, 2, -1]), ("東京|本社だ", [1, -1])] * 2000)
     for name in ("first.npz", "second.npz"):
         main([gold, "--parsed", parsed, "--out", str(tmp_path / name)])
