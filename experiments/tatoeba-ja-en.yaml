@@ -11,7 +11,7 @@ data:
   monolingual: {ja: mono/tatoeba.ja.gz, en: mono/tatoeba.en.gz}
 vocabulary: {size: 6000}
 model: {preset: tiny}
-pretraining: {max_steps: 2500, batch_tokens: 1500}
+pretraining: {max_steps: 3500, batch_tokens: 1500}
 sweep:
   pretrain: [none, MASS]
   task: [ja-en]

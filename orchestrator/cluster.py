@@ -10,10 +10,11 @@ import os
 import secrets
 import signal
 import site
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 
 from ..datasets.errors import InputError
@@ -66,6 +67,7 @@ def ray_session(address: str | None, cpus: int | None) -> Iterator[Path]:
         )
         scratch, home = Path(stack.enter_context(folder)), str(Path.home())
         stack.enter_context(environment(_DRIVER if address else private_ray_environment(scratch)))
+        stack.enter_context(redirect_stdout(sys.stderr))  # Ray prints its warnings, and stdout is for results
         import ray
         from ray._private import ray_constants
         from ray.exceptions import AuthenticationError

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import ray
-from ray.exceptions import RayError
+from ray.exceptions import RayError, RayTaskError
 
 from ..datasets.errors import InputError
 from .execution import Failure, execute, shard_steps
@@ -20,6 +20,12 @@ from .store import Store
 RETRIES = 2
 
 log = logging.getLogger(__name__)
+
+
+def cause_of(error: BaseException | None) -> str:
+    if isinstance(error, RayTaskError):
+        return f"{type(error.cause).__name__}: {error.cause}"
+    return f"its worker died ({type(error).__name__}); it may have been killed or run out of memory"
 
 
 @ray.remote(num_cpus=1, max_restarts=-1, max_task_retries=RETRIES)
@@ -90,7 +96,7 @@ class Pool:
             try:
                 failure = ray.get(result)
             except RayError as error:
-                failure = Failure(str(error).strip().splitlines()[-1], bad_input=False)
+                failure = Failure(cause_of(error), bad_input=False)
             if not failure:
                 succeeded.append((part, step))
             elif failure.bad_input:

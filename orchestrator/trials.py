@@ -1,5 +1,6 @@
 """Runs every training as a Ray Tune trial, which does whichever of train, translate and score is missing."""
 
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,13 @@ from ..datasets.errors import InputError
 from .cluster import environment
 from .execution import execute
 from .plan import Plan
-from .preprocessing import RETRIES
+from .preprocessing import RETRIES, cause_of
 from .spec import ResourceSettings
 from .state import State
 from .steps.job import Machine
 from .store import Store
+
+log = logging.getLogger(__name__)
 
 
 def run_trial(config: dict[str, Any], plan: Plan, store: Store, trials: dict[str, list[str]], machine: Machine) -> Any:
@@ -62,10 +65,7 @@ class Release(Searcher):
 
     def on_trial_complete(self, trial_id: str, result: dict | None = None, error: bool = False) -> None:
         self._stuck = False
-        missing = self._state.missing(self._trials[self._released.pop(trial_id)])
-        if error and missing:
-            cause = f"its worker died {RETRIES + 1} times; it may have run out of memory"
-            self._state.set_failure(self._state.plan.steps[missing[0]], cause)
+        del self._released[trial_id]
 
     def save(self, checkpoint_path: str) -> None:
         """The store is all the state there is."""
@@ -74,9 +74,18 @@ class Release(Searcher):
         return {}
 
 
-class _Tick(tune.Callback):
-    def __init__(self, tick: Callable[[], None]) -> None:
-        self._tick = tick
+class _Watch(tune.Callback):
+    def __init__(self, state: State, trials: dict[str, list[str]], tick: Callable[[], None]) -> None:
+        self._state, self._trials, self._tick = state, trials, tick
+
+    def on_trial_recover(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
+        label = self._state.plan.steps[trial.config["training"]].label
+        log.warning("%s: trying again, since %s", label, cause_of(trial.get_error()))
+
+    def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
+        """Tune has no tries left, and the worker could not record the failure itself."""
+        if missing := self._state.missing(self._trials[trial.config["training"]]):
+            self._state.set_failure(self._state.plan.steps[missing[0]], cause_of(trial.get_error()))
 
     def on_step_end(self, iteration: int, trials: list[Any], **info: Any) -> None:
         self._tick()
@@ -118,6 +127,7 @@ def run_trials(
         "TUNE_GLOBAL_CHECKPOINT_S": "1000000",
         "RAY_AIR_NEW_OUTPUT": "0",  # the newer reporter prints a banner even when told to be silent
     }
+    logging.getLogger("ray.tune").setLevel(logging.CRITICAL)  # `_Watch` reports errors, without tracebacks
     with environment(variables):
         tune.Tuner(
             tune.with_resources(trainable, resources),
@@ -126,7 +136,7 @@ def run_trials(
                 name="trials",
                 storage_path=str(scratch / "tune"),
                 verbose=0,
-                callbacks=[_Tick(tick)],
+                callbacks=[_Watch(state, trials, tick)],
                 failure_config=tune.FailureConfig(max_failures=RETRIES),
             ),
         ).fit()

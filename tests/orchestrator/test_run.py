@@ -234,7 +234,8 @@ def test_a_failed_cell_leaves_the_rest_and_exits_with_one(spec, mtsweep):
 def test_nothing_is_left_running(spec, program, mtsweep, ending):
     out, steps = spec.with_name("out"), 400 if ending == "worker killed" else 1_000_000
     changes = ["--set", f"training={{max_steps: {steps}, patience: 9999, batch_tokens: 200}}"]
-    with background(program, "run", spec, "--out", out, *ONE_CELL, *changes, stderr=subprocess.PIPE) as run:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with background(program, "run", spec, "--out", out, *ONE_CELL, *changes, **pipes) as run:
         wait_for(lambda: any("step 50/" in log.read_text() for log in out.glob("store/train/*/log.txt")))
         family = run.children(recursive=True)
         (worker,) = (p for p in alive(family) if "ImplicitFunc" in " ".join(p.cmdline()))
@@ -243,9 +244,10 @@ def test_nothing_is_left_running(spec, program, mtsweep, ending):
         else:
             assert "running: train" in mtsweep("status", out).stdout
             os.killpg(run.pid, signal.SIGINT) if ending == "ctrl-c" else run.terminate()
-        errors = run.communicate(timeout=240)[1]
+        printed, errors = run.communicate(timeout=240)
     assert run.returncode == {"ctrl-c": 130, "sigterm": 130, "worker killed": 0}[ending]
     assert "Traceback" not in errors
+    assert printed.startswith("# toy") and "trying again" in errors if ending == "worker killed" else not printed
     wait_for(lambda: not alive(family), seconds=10)
     assert len(list(out.glob("store/train/*/*/"))) == (ending == "worker killed")
     assert ("Not running" in mtsweep("status", out).stdout) == (ending != "worker killed")
