@@ -94,6 +94,6 @@ def ray_session(address: str | None, cpus: int | None) -> Iterator[Path]:
                 **quiet,
             )
             os.environ["HOME"] = home
-        if threading.current_thread() is threading.main_thread():
+        if on_sigterm is not None and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own would exit without our clean-up
         yield scratch

@@ -2,7 +2,10 @@
 
 import json
 import logging
+import sqlite3
 import time
+from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 from mlflow import MlflowClient
@@ -14,6 +17,13 @@ from .tracked_runs import TrackedRun, tracked_runs
 from .tracking import default_uri
 
 _MAX_PARAM_CHARACTERS = 500
+
+
+def _follow_move(database: Path, old: str, new: str) -> None:
+    """MLflow stores absolute paths, and has no call that changes them after a folder is moved or copied."""
+    with closing(sqlite3.connect(database)) as connection, connection:
+        connection.execute("UPDATE experiments SET artifact_location = ? WHERE artifact_location = ?", (new, old))
+        connection.execute("UPDATE runs SET artifact_uri = replace(artifact_uri, ?, ?)", (old, new))
 
 
 class MlflowView:
@@ -28,6 +38,8 @@ class MlflowView:
             artifacts = (state.store.out / "mlflow" / "artifacts").as_uri()
         self._client = client = MlflowClient(uri)
         experiment = client.get_experiment_by_name(plan.name)
+        if experiment and artifacts and experiment.artifact_location != artifacts:
+            _follow_move(state.store.out / "mlflow" / "mlflow.db", experiment.artifact_location, artifacts)
         if experiment and experiment.lifecycle_stage == "deleted":
             client.restore_experiment(experiment.experiment_id)
         kind = {"mlflow.experimentKind": "custom_model_development"}

@@ -98,6 +98,8 @@ class _CellPlanner:
         source, target = languages_of(direction)
         sides = self._text.parallel(direction, "test").sides
         reference = sides[target]
+        if isinstance(scoring.tokenize, dict) and (unknown := scoring.tokenize.keys() - self._text.languages):
+            raise InputError(f"scoring.tokenize: '{min(unknown)}' is none of {', '.join(self._text.languages)}.")
         hypotheses = add(
             "translate",
             label,

@@ -206,6 +206,14 @@ def test_ui_fills_in_a_deleted_database_and_serves_another_sweep(first, program,
         assert not (state.store.out / "mlflow").exists()
 
 
+def test_a_copied_folder_keeps_its_runs_and_their_files(first, mtsweep, tmp_path):
+    out = shutil.copytree(first.out, tmp_path / "copy")
+    mtsweep("run", first.spec, "--out", out, *CHANGES)
+    original, copied = (mlflow_runs(default_uri(Store(folder)))[1] for folder in (first.out, out))
+    assert {run.info.run_id for run in copied} == {run.info.run_id for run in original}
+    assert all(run.info.artifact_uri.startswith(out.as_uri()) for run in copied)
+
+
 def test_changed_results_supersede_their_runs_and_a_dead_server_fails_nothing(spec, run_here, mtsweep, toy_text):
     state, _ = run_here()
     dead = os.environ | {"MLFLOW_TRACKING_URI": f"http://me:secret@127.0.0.1:{free_port()}"}

@@ -48,6 +48,7 @@ def kinds(state, kind):
         ({"exclude": [{"size": 100}]}, "leaves no cell"),
         ({"compare.against.pretrain": "JASS"}, "no cell of the sweep has"),
         ({"sweep.model.norm": ["pre"], "overrides": [{"where": {}, "set": {"model.norm": "post"}}]}, "is an axis"),
+        ({"scoring.tokenize.jp": "char"}, "'jp' is none of en, it, ja"),
         ({"tracking.uri": "http://me:secret@localhost"}, "holds a password"),
     ],
 )
