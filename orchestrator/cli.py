@@ -1,6 +1,7 @@
 """The `mtsweep` command. Each subcommand imports what it needs, so that `--help` imports next to nothing."""
 
 import argparse
+import io
 import logging
 import os
 import signal
@@ -196,6 +197,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     log = logging.getLogger("mtsweep")
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO)

@@ -25,8 +25,11 @@ def parse_yaml(text: str | bytes, name: str) -> Any:
         document = YAML(typ="safe", pure=True).load(text)
     except (YAMLError, RecursionError, ValueError) as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
-        place = f"{name}, line {mark.line + 1}" if mark else name
-        raise InputError(f"{place}: not valid YAML: {problem or error}") from None
+        if not mark:
+            raise InputError(f"{name}: not valid YAML: {error}") from None
+        # As Python would write them, the lines show their tabs and no-break spaces.
+        near = (text if isinstance(text, str) else text.decode(errors="replace")).split("\n")[: mark.line + 1][-2:]
+        raise InputError(f"{name}, line {mark.line + 1}: not valid YAML: {problem}. It reads {near!r:.300}") from None
     values = [document]
     for value in values:  # anchors can make a small file stand for a huge or endless one
         values.extend(value.values() if isinstance(value, dict) else value if isinstance(value, list) else ())

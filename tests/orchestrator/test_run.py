@@ -97,7 +97,8 @@ def first(tmp_path_factory, write_sweep, mtsweep):
 
 
 def test_the_table_is_all_that_is_printed(first, mtsweep):
-    assert first.done.stdout == mtsweep("report", first.out).stdout
+    assert first.done.stdout == mtsweep("report", first.out, env=os.environ | {"PYTHONIOENCODING": "ascii"}).stdout
+    assert "†" in first.done.stdout
     assert json.loads(mtsweep("report", first.out, "--format", "json").stdout) == first.rows
     assert {(row["direction"], row["zero_shot"]) for row in first.rows} == {
         ("ja-en", False),

@@ -59,7 +59,12 @@ def test_a_mistake_names_its_place(planned, changes, message):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("a: 1\nb: 2\na: 3\n", "spec, line 3: .*duplicate key"), ("a:\n\tb: 1\n", "line 2"), ("a: &a [*a]\n", "limit")],
+    [
+        ("a: 1\nb: 2\na: 3\n", "spec, line 3: .*duplicate key"),
+        ("a:\n\tb: 1\n", "line 2"),
+        ("a:\xa01\nb: 2\n", r"a:\\xa01"),
+        ("a: &a [*a]\n", "limit"),
+    ],
 )
 def test_bad_yaml(text, message):
     with pytest.raises(InputError, match=message):
