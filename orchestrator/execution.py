@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import os
 import platform
 import time
 import traceback
@@ -91,7 +92,7 @@ def execute(state: State, step: Step, machine: Machine) -> Failure | None:
                     "settings": step.settings,
                     "consumed": contents or [file.digest for file in step.files],
                     "cpu_seconds": time.process_time() - cpu_start,
-                    "environment": _environment() | vars(machine),
+                    "environment": _environment() | vars(machine) | {"process": os.getpid()},
                 }
             )
             log("finished")

@@ -1,7 +1,10 @@
 """The shape of the code base, and the docs that come from it."""
 
 import ast
+import json
+import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -60,3 +63,23 @@ def test_preview_shows_bunsetsu_masks_and_tags(tmp_path):
     assert "encoder  <pre:ja> <pre:BRSS.F> 今日 、 | 先生 は | 見る | 犬 を | 赤い | 。 </s>" in shown
     assert re.search(r"<pre:BMASS> .*<mask>.*\n  decoder .*\n  sentence はい。\n  left out: it has one bunsetsu", shown)
     assert "encoder  <2it> <en-it> <it-nl> <it-ro> ▁" in shown
+
+
+def test_the_wheel_holds_only_mtsweep_and_runs_the_demo(tmp_path):
+    source, site = tmp_path / "source", tmp_path / "site"
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "runs", "build", "*.egg-info", "__pycache__"))
+    pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-build-isolation", "--no-index"]
+    subprocess.run([*pip, "--target", site, source], check=True, capture_output=True)
+    assert {path.name.partition("-")[0] for path in site.iterdir()} == {"bin", "mtsweep"}
+    for layer in LAYERS:
+        files = [path.relative_to(source) for path in (source / layer).rglob("*.*")]
+        assert all((site / "mtsweep" / file).exists() for file in files)
+
+    command = [site / "bin" / "mtsweep", "demo", "--out", "out", "--only", "size=20", "--only", "pretrain=none"]
+    environment = {name: value for name, value in os.environ.items() if name != "MLFLOW_TRACKING_URI"}
+    done = subprocess.run(
+        command, cwd=tmp_path, env=environment | {"PYTHONPATH": str(site)}, capture_output=True, encoding="utf-8"
+    )
+    assert done.returncode == 0, done.stderr
+    assert re.search(r"## BLEU, on synthetic text\n\n.*\n.*\n\| none +\| \d", done.stdout)
+    assert all(row["synthetic"] for row in json.loads((tmp_path / "out" / "results.json").read_bytes()))

@@ -11,6 +11,8 @@ from mtsweep.models.layers import Dropout
 from mtsweep.models.loss import smoothed_loss
 from mtsweep.models.optimisers import orthogonalise
 from mtsweep.models.packing import Batch
+from mtsweep.models.settings import ModelSettings
+from mtsweep.models.transformer import Transformer
 from mtsweep.objectives.example import predict_all, predict_some
 from mtsweep.objectives.tags import BASE, MASK, typology_vectors
 
@@ -135,3 +137,11 @@ def test_orthogonalising_keeps_the_singular_vectors(shape):
     values = inner.diagonal(dim1=1, dim2=2)
     torch.testing.assert_close(inner, values.diag_embed(), atol=1e-3, rtol=0)
     assert 0.6 < values.min() < values.max() < 1.25
+
+
+@pytest.mark.parametrize(("preset", "millions"), [("tiny", 1.4), ("small", 5.5), ("base", 44.1), ("big", 176.4)])
+def test_presets_have_their_usual_size(vocabulary, preset, millions):
+    with torch.device("meta"):
+        model = Transformer(ModelSettings(preset).architecture("paper"), vocabulary, {})
+    layers = [*model.encoder.parameters(), *model.decoder.parameters()]
+    assert round(sum(weight.numel() for weight in layers) / 1e6, 1) == millions

@@ -18,7 +18,7 @@ import psutil
 import pytest
 
 from mtsweep.datasets.text import stored_lines, write_lines
-from mtsweep.orchestrator.cluster import private_ray_environment
+from mtsweep.orchestrator.cluster import private_ray_environment, ray_session
 from mtsweep.orchestrator.store import Store
 from mtsweep.orchestrator.tracking import default_uri
 
@@ -89,10 +89,10 @@ def first(tmp_path_factory, write_sweep, mtsweep):
     strace = ["strace", "-f", "--seccomp-bpf", "-e", "trace=connect,bind,sendto", "-o", str(trace)]
     can_trace = shutil.which("strace") and not subprocess.run([*strace, "true"], capture_output=True).returncode
     home = tmp_path_factory.mktemp("home")
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("MLFLOW_")}
-    done = mtsweep(
-        "run", spec, "--out", out, *CHANGES, before=strace if can_trace else (), env=environment | {"HOME": str(home)}
-    )
+    # MLflow would turn its telemetry off by itself on seeing some of these.
+    environment = {name: os.environ[name] for name in ("PATH", "LANG", "LD_LIBRARY_PATH") if name in os.environ}
+    options = {"before": strace if can_trace else (), "env": environment | {"HOME": str(home)}}
+    done = mtsweep("run", spec, "--out", out, "--cpus", 2, *CHANGES, **options)
     return SimpleNamespace(spec=spec, out=out, done=done, home=home, trace=can_trace and trace, rows=rows_of(out))
 
 
@@ -128,6 +128,24 @@ def test_a_local_run_stays_on_loopback(first):
     )
     assert addresses
     assert addresses <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
+
+
+def test_trials_reuse_their_workers(first):
+    processes = [json.loads(manifest)["environment"]["process"] for manifest in trained(first.out).values()]
+    assert len(set(processes)) < len(processes) == 5
+
+
+def test_a_private_ray_needs_a_token_and_gives_workers_the_users_home():
+    before = dict(os.environ)
+    for _ in range(2):  # as when `run` is called twice in a notebook
+        with ray_session(None, 1) as scratch:
+            import ray
+
+            worker = ray.get(ray.remote(lambda: dict(os.environ)).remote())
+        assert (worker["HOME"], worker["RAY_AUTH_MODE"]) == (str(Path.home()), "token")
+        assert not scratch.exists()
+    assert os.environ.get("HOME") == before.get("HOME")
+    assert "RAY_AUTH_TOKEN" not in os.environ
 
 
 def test_translate_gives_the_sweeps_hypotheses(first, mtsweep):
