@@ -101,6 +101,8 @@ def learn_vocabulary(
         for language, lines in text.items()
         for line in (_mark_japanese_words(lines) if language == "ja" else lines)
     ]
+    if not any(map(str.strip, sentences)):
+        raise InputError("there is no training text to learn a vocabulary from.")
     model = io.BytesIO()
     try:
         sentencepiece.SentencePieceTrainer.Train(

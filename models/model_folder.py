@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 import torch
@@ -37,6 +38,13 @@ def load_weights(folder: Path) -> dict[str, torch.Tensor]:
 def load_model(folder: Path) -> tuple[Transformer, Taggings]:
     if not (folder / "model.json").is_file():
         raise InputError(f"{folder} is not a model. Give a folder named under `model` in a sweep's results.json.")
+    try:
+        return _load(folder)
+    except (OSError, EOFError, ValueError, KeyError, RuntimeError, BadZipFile) as error:
+        raise InputError(f"{folder} is incomplete or damaged: {error}") from None
+
+
+def _load(folder: Path) -> tuple[Transformer, Taggings]:
     description = json.loads((folder / "model.json").read_bytes())
     if description["format"] > FORMAT:
         raise InputError(f"{folder} was saved by a newer mtsweep. Upgrade to open it.")

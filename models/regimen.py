@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from ..datasets.errors import InputError
 from .settings import OptimisationSettings, Recipe, TrainingSettings
 
 
@@ -31,7 +32,9 @@ def regimen(settings: OptimisationSettings, recipe: Recipe, width: int, tokens: 
     batch_tokens = settings.batch_tokens or _clamp(tokens**0.5, 512, 16384)
     epoch = max(1, tokens / batch_tokens)
     usual_epochs = max(4.0, 20 * (30_000 / tokens) ** 0.25) * (1 if fast else 4)
-    max_steps = settings.max_steps or _clamp(usual_epochs * epoch, 200, 300_000)
+    max_steps = settings.max_steps or max(_clamp(usual_epochs * epoch, 200, 300_000), 2 * (settings.warmup_steps or 0))
+    if (settings.warmup_steps or 0) >= max_steps:
+        raise InputError(f"warmup_steps: {settings.warmup_steps} would last all of the {max_steps} max_steps.")
     epochs = max_steps / epoch
     dropout = 0.1 if not fast else 0.0 if epochs <= 4 else 0.1 if epochs <= 12 else 0.2
     return Regimen(

@@ -25,6 +25,8 @@ class Translator:
 
     def __init__(self, folder: str | Path, decoding: DecodingSettings | None = None, device: str | None = None) -> None:
         self._model, self._taggings = load_model(Path(folder))
+        if not self._taggings:
+            raise InputError(f"{folder} is only pre-trained. Give a folder named under `model` in results.json.")
         self._model.to(device or ("cuda" if torch.cuda.is_available() else "cpu"))
         self.decoding = decoding or DecodingSettings()
 
@@ -36,6 +38,8 @@ class Translator:
         progress: Callable[[float], None] = lambda share: None,
     ) -> list[str]:
         """A blank line gives a blank line. `to` may be left out if the model writes one language."""
+        if isinstance(lines, str):
+            raise TypeError("translate takes a list of lines")
         if to is None and len(self._taggings) > 1:
             raise InputError(f"say which language to translate to: {', '.join(self._taggings)}.")
         vocabulary, decoding = self._model.vocabulary, self.decoding

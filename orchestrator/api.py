@@ -91,10 +91,14 @@ def status(out: str | Path) -> str:
 
 
 def logs(out: str | Path, only: Values = None) -> str:
+    if format not in ("md", "json"):
+        raise InputError(f"format: '{format}' is neither md nor json.")
     state = State.open(out)
     return logs_text(state, _cells(state, only))
 
 
 def report(out: str | Path, format: Literal["md", "json"] = "md") -> str:
+    if format not in ("md", "json"):
+        raise InputError(f"format: '{format}' is neither md nor json.")
     state = State.open(out)
     return markdown_report(state) if format == "md" else json.dumps(results(state), indent=1, ensure_ascii=False) + "\n"

@@ -1,9 +1,19 @@
 """What can be refused only once the corpora are read or parsed, and is, before any training."""
 
+from collections.abc import Iterator
+from functools import cache
+from itertools import product
+from typing import NamedTuple
+
 from ..datasets.bunsetsu.parsers import check_unparsed
+from ..datasets.cleaning import fingerprint
 from ..datasets.errors import InputError
+from ..datasets.text import sharded_lines
 from .plan import Corpus
 from .state import State
+
+MAX_DEV_IN_TEST = 0.05
+"""Published dev and test sets share a few stock phrases, and are used as they are."""
 
 
 def _check_sides(state: State, corpus: Corpus) -> None:
@@ -36,17 +46,27 @@ def _check_sizes(state: State, corpus: Corpus) -> None:
             )
 
 
-def _check_dev_is_not_test(state: State) -> None:
-    def text(corpus: Corpus) -> frozenset[str]:
-        return frozenset(state[read].content() for read in corpus.sides.values())
+class Shared(NamedTuple):
+    dev: Corpus
+    test: Corpus
+    language: str
+    sentences: int
+    share: float
+    """Of the smaller of the two."""
 
-    tests = {text(corpus): corpus for corpus in state.plan.corpora if corpus.split == "test"}
-    for corpus in state.plan.corpora:
-        if corpus.split == "dev" and text(corpus) in tests:
-            raise InputError(
-                f"{corpus.place} is the same text as {tests[text(corpus)].place}. "
-                "Dev chooses the checkpoint, so it must not be the test set."
-            )
+
+def dev_in_test(state: State) -> Iterator[Shared]:
+    @cache
+    def sentences(read: str) -> set[str]:
+        entry = state.entry(read)
+        return set(map(fingerprint, sharded_lines(entry.folder))) - {""} if entry else set()
+
+    corpora = state.plan.corpora
+    for dev, test in product(*([corpus for corpus in corpora if corpus.split == split] for split in ("dev", "test"))):
+        for language in sorted(dev.sides.keys() & test.sides.keys()):
+            one, other = sentences(dev.sides[language]), sentences(test.sides[language])
+            if both := len(one & other):
+                yield Shared(dev, test, language, both, both / min(len(one), len(other)))
 
 
 def check_corpora(state: State) -> None:
@@ -54,7 +74,12 @@ def check_corpora(state: State) -> None:
         _check_sides(state, corpus)
         if corpus.clean:
             _check_sizes(state, corpus)
-    _check_dev_is_not_test(state)
+    for shared in dev_in_test(state):
+        if shared.share > MAX_DEV_IN_TEST:
+            raise InputError(
+                f"{shared.dev.place} shares {shared.sentences:,} {shared.language} sentences with {shared.test.place}. "
+                "Dev chooses the checkpoint, so it must not hold test data."
+            )
 
 
 def check_parses(state: State) -> None:

@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class GridCell:
     axes: Axes
+    changes: dict[str, Any]
+    """The dotted settings that its axes and overrides give it."""
     spec: Spec
     task: Task
 
@@ -71,7 +73,7 @@ def _overrides(spec: Spec, axes: Filter) -> list[tuple[Filter, dict[str, Any]]]:
 
 def _against(spec: Spec, axes: Filter, cells: list[GridCell]) -> Axes:
     if spec.compare.against is None:
-        return {axis: axes[axis][0] for axis in ("pretrain", "tags") if len(axes[axis]) > 1}
+        return {axis: cells[0].axes[axis] for axis in ("pretrain", "tags") if len(axes[axis]) > 1}
     against = cell_filter("compare.against", spec.compare.against, axes)
     if any(len(values) > 1 for values in against.values()):
         raise InputError("compare.against: give one value for each axis.")
@@ -111,7 +113,7 @@ def expand(written: dict[str, Any]) -> Grid:
         for where, override in overrides:
             changes |= override if matches(cell, where) else {}
         own = changed(json.dumps(changes, default=str))
-        cells.append(GridCell(cell, own, resolve_task(own, cell["task"])))
+        cells.append(GridCell(cell, changes, own, resolve_task(own, cell["task"])))
     if not cells:
         raise InputError("exclude: leaves no cell to run.")
     for section, filters in (("exclude", excluded), ("overrides", [where for where, _ in overrides])):

@@ -1,51 +1,84 @@
 """What a reader must know beside the tables, as lines of Markdown."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from .axes import describe
+from .axes import describe, size_in_pairs
+from .corpus_checks import dev_in_test
 from .markdown import escape
 from .results import Row
 from .state import State
 
 
-def _signatures(rows: list[Row]) -> Iterator[str]:
+def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    groups: dict[str, dict[str, None]] = {}
+    for key, member in pairs:
+        groups.setdefault(key, {})[member] = None
+    return {key: list(members) for key, members in groups.items()}
+
+
+def _measures(state: State, rows: list[Row]) -> Iterator[str]:
+    plan = state.plan
+    if any(row["p_value"] is not None for row in rows):
+        yield (
+            f"† Higher BLEU than with {escape(describe(plan.against))}, at p < {plan.level:g} by paired bootstrap "
+            f"({plan.resamples:,} resamples of the test sentences). This compares two trained models: it does not "
+            "cover another seed, and is not corrected for the number of cells. A lower BLEU gets no mark."
+        )
     for name, field in (("BLEU", "signature"), ("chrF", "chrf_signature")):
-        directions: dict[str, dict[str, None]] = {}
-        for row in rows:
-            if row[field]:
-                directions.setdefault(row[field], {})[row["direction"]] = None
+        directions = _grouped((row[field], row["direction"]) for row in rows if row[field])
         for signature, used in directions.items():
             yield f"{name}{' for ' + ', '.join(used) if len(directions) > 1 else ''}: `{signature}`"
+    for row in rows:
+        if among := row["detected_among"]:
+            yield f"Off-target: langdetect chose among {', '.join(among) if len(among) < 20 else 'all its languages'}."
+            if (source := row["direction"].partition("-")[0]) not in among:
+                yield f"langdetect does not know {source}, so output left in it may pass for another language."
 
 
-def _text_left_out(state: State) -> Iterator[str]:
+def _cells(state: State, rows: list[Row]) -> Iterator[str]:
+    """What the axis values in the headings do not say."""
+    plan = state.plan
+    cells = [(cell, escape(label)) for cell, label in zip(plan.cells, plan.labels, strict=True)]
+    for changes, labels in _grouped((describe(c.overridden), label) for c, label in cells if c.overridden).items():
+        yield f"Overridden with {escape(changes)} in: {'; '.join(labels)}."
+    for labels in _grouped((str(cell.last_steps), label) for cell, label in cells).values():
+        if len(labels) > 1:
+            yield f"One and the same experiment: {'; '.join(labels)}."
+    samples = [(row["size"], *sample) for row in rows for sample in (row["train_pairs"] or {}).items()]
+    unlike = ((size, f"{n:,} pairs of {direction}") for size, direction, n in samples if n != size_in_pairs(size))
+    for size, counts in _grouped(unlike).items():
+        yield f"Size {size} is {', '.join(counts)}."
+    own_rows = iter(rows)
+    for cell, label in cells:
+        scored = [row for _, row in zip(cell.evaluations, own_rows, strict=False) if row["bleu"] is not None]
+        baseline_done = cell.baseline is not None and not state.missing(plan.cells[cell.baseline].last_steps)
+        if baseline_done and any(row["p_value"] is None for row in scored):
+            yield f"Not tested, since its baseline has other references or scoring: {label}."
+        if cause := state.failure(cell.last_steps):
+            yield f"Failed: {label}: {escape(cause)}"
+
+
+def _text(state: State) -> Iterator[str]:
     for corpus in state.plan.corpora:
-        if corpus.clean and (entry := state.entry(corpus.clean)) and entry.info["dropped"]:
-            dropped = ", ".join(f"{count:,} {reason}" for reason, count in entry.info["dropped"].items())
-            yield f"{escape(corpus.place)}: {entry.info['kept']:,} lines kept; left out: {dropped}."
+        if not corpus.clean or not (entry := state.entry(corpus.clean)):
+            continue
+        if dropped := ", ".join(f"{count:,} {reason}" for reason, count in entry.info["dropped"].items()):
+            yield f"{corpus.place}: {entry.info['kept']:,} lines kept; left out: {dropped}."
+        if kept := entry.info["overlap_kept"]:
+            yield f"{corpus.place}: {kept:,} lines that are in dev or test were kept, which inflates the scores."
+    for shared in dev_in_test(state):
+        yield f"{shared.dev.place} and {shared.test.place} share {shared.sentences:,} {shared.language} sentences."
     for step_id, step in state.plan.steps.items():
-        if step.kind not in ("sample", "parse", "align") or not (entry := state.entry(step_id)):
+        if step.kind not in ("parse", "align") or not (entry := state.entry(step_id)):
             continue
         info, label = entry.info, escape(step.label)
-        if step.kind == "sample" and info["kept"] < step.settings["size"]:
-            yield f"The sample of {label} has only the {info['kept']:,} left after cleaning."
-        elif step.kind == "parse":
+        if step.kind == "parse":
             yield f"{label}: {info['unparsed']:,} of {info['sentences']:,} sentences could not be parsed."
-        elif step.kind == "align":
+        else:
             share = info["merged"] / max(1, info["boundaries"])
             yield f"{label}: a piece straddles {share:.2%} of the bunsetsu boundaries; those bunsetsu are merged."
 
 
 def notes(state: State, rows: list[Row]) -> list[str]:
-    plan, found = state.plan, []
-    if any(row["p_value"] is not None for row in rows):
-        found.append(
-            f"† Higher BLEU than with {escape(describe(plan.against))}, at p < {plan.level:g} by paired bootstrap "
-            f"({plan.resamples:,} resamples of the test sentences). This compares two trained models: it does not "
-            "cover another seed, and is not corrected for the number of cells. A lower BLEU gets no mark."
-        )
-    found += [*_signatures(rows), *_text_left_out(state)]
-    for cell, label in zip(plan.cells, plan.labels, strict=True):
-        if cause := state.failure(cell.last_steps):
-            found.append(f"Failed: {escape(label)}: {escape(cause)}")
-    return list(dict.fromkeys(found))
+    """`rows` are the results of all the cells, in order."""
+    return list(dict.fromkeys([*_measures(state, rows), *_cells(state, rows), *_text(state)]))

@@ -22,18 +22,24 @@ def _factory(profiles: tuple[Path, ...]) -> DetectorFactory:
     return factory
 
 
-def detect_languages(lines: Sequence[str], expected: str, among: Sequence[str] | None) -> list[str] | None:
-    """A line with no letters to go by is `unknown`. None if langdetect does not know the expected language.
+def _profiles() -> list[Path]:
+    return sorted(Path(PROFILES_DIRECTORY).iterdir())
 
-    Answers are limited to `among`, since short sentences are often given to some language that never occurs. If
-    langdetect lacks one of those, it chooses among all, so that the missing one is not taken for the expected.
+
+def candidates(expected: str, among: Sequence[str] | None) -> list[str]:
+    """The languages that langdetect may answer; none if it does not know the expected one.
+
+    They are limited to `among`, since short sentences are often given to some language that never occurs, unless
+    that would leave no choice.
     """
-    profiles = sorted(Path(PROFILES_DIRECTORY).iterdir())
-    known = {_language(profile.name) for profile in profiles}
-    if expected not in known:
-        return None
-    wanted = among if among and known.issuperset(among) else known
-    factory = _factory(tuple(profile for profile in profiles if _language(profile.name) in wanted))
+    known = {_language(profile.name) for profile in _profiles()}
+    limited = known.intersection(among or ())
+    return [] if expected not in known else sorted(limited if len(limited) > 1 else known)
+
+
+def detect_languages(lines: Sequence[str], among: Sequence[str]) -> list[str]:
+    """A line with no letters to go by is `unknown`."""
+    factory = _factory(tuple(profile for profile in _profiles() if _language(profile.name) in among))
 
     @cache
     def language_of(line: str) -> str:

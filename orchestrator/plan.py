@@ -78,8 +78,9 @@ class Evaluation:
 @dataclass(frozen=True)
 class Cell:
     axes: Axes
+    overridden: dict[str, Any]
     settings: dict[str, Any]
-    """By dotted name."""
+    """All of them, by dotted name."""
     pretraining: str | None
     training: str
     evaluations: list[Evaluation]

@@ -22,6 +22,7 @@ from .text_planner import Steps, TextPlanner
 class _CellPlanner:
     def __init__(self, cell: GridCell, label: str, text: TextPlanner, steps: Steps) -> None:
         self._axes, self._spec, self._task = cell.axes, cell.spec, cell.task
+        self._changes = cell.changes
         self._label, self._text, self._steps = label, text, steps
         size = size_in_pairs(cell.axes["size"])
         self._samples = {direction: text.sample(direction, size) for direction in cell.task.train}
@@ -49,10 +50,10 @@ class _CellPlanner:
         tokens = sum(self._text.tokens(text, language) for language, text in texts.items())
         recipe = spec.training.recipe
         shaping = ("pretraining.", "model.", "vocabulary.", "data.", "training.recipe")
-        own_axes = {axis: value for axis, value in self._axes.items() if axis.startswith(shaping)}
+        own = {dotted: value for dotted, value in self._changes.items() if dotted.startswith(shaping)}
         return self._steps.add(
             "pretrain",
-            f"{name} {describe(own_axes)}".strip(),
+            f"{name} {describe(own)}".strip(),
             inputs,
             work=training_flops(self._architecture, spec.vocabulary.size, spec.pretraining, recipe, tokens),
             architecture=self._architecture,
@@ -126,8 +127,9 @@ class _CellPlanner:
             {section: asdict(getattr(self._spec, section)) for section in CELL_SECTIONS if section != "tasks"}
         )
         settings |= flatten({"task": asdict(self._task), "model": asdict(self._architecture)})
+        overridden = {dotted: value for dotted, value in self._changes.items() if dotted not in self._axes}
         evaluations = [self._evaluate(training, direction) for direction in self._task.test]
-        return Cell(self._axes, settings, pretraining, training, evaluations)
+        return Cell(self._axes, overridden, settings, pretraining, training, evaluations)
 
 
 def make_plan(grid: Grid, written: dict[str, Any], folder: Path, sources: Sources) -> Plan:

@@ -44,9 +44,13 @@ _METRICS: dict[str, Show] = {
 }
 
 
+def _differing(rows: list[Row], axes: list[str]) -> list[str]:
+    return varied([{axis: row[axis] for axis in axes} for row in rows])
+
+
 def _grid(rows: list[Row], axes: list[str], show: Show) -> str:
     """Systems down the side, and directions and sizes across; the other way round if that is narrower."""
-    differing = varied([{axis: row[axis] for axis in axes} for row in rows])
+    differing = _differing(rows, axes)
     system_axes = [axis for axis in differing if axis not in ("task", "size")] or ["pretrain"]
 
     def system(row: Row) -> str:
@@ -88,7 +92,10 @@ def markdown_report(state: State) -> str:
     rows, axes = results(state), list(state.plan.cells[0].axes)
     parts = [f"# {escape(state.plan.name)}"]
     for task, own in _by_table(rows).items():
-        about = f", task {escape(task)}" if task else ""
+        fixed = {axis: own[0][axis] for axis in _differing(rows, axes) if axis not in ("task", *_differing(own, axes))}
+        about = "".join(
+            f", {escape(f'{axis} {value}')}" for axis, value in (({"task": task} if task else {}) | fixed).items()
+        )
         about += ", on synthetic text" if any(row["synthetic"] for row in own) else ""
         for title, show in _METRICS.items():
             parts += [f"## {title}{about}", _grid(own, axes, show)]

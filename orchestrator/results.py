@@ -49,6 +49,7 @@ def cell_rows(state: State, cell: Cell) -> list[Row]:
         row |= {
             "off_target": info(evaluation.languages, "off_target"),
             "reference_off_target": info(evaluation.reference_languages, "off_target"),
+            "detected_among": info(evaluation.languages, "among"),
             "output_languages": info(evaluation.languages, "languages"),
         }
         row |= _comparison(state, cell, evaluation)

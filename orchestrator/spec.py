@@ -30,7 +30,7 @@ class TaskSettings:
 class ScoringSettings:
     tokenize: Tokeniser | dict[str, Tokeniser] = setting(
         dict,
-        "sacreBLEU's tokeniser, or one per target language. By default `ja-mecab` for ja, `zh` for zh, else `13a`.",
+        "sacreBLEU's tokeniser, or one per language. By default `ja-mecab` for ja, `zh` for Chinese, else `13a`.",
     )
     lowercase: bool = setting(False, "Ignore case in BLEU and chrF.")
     detect_among: Literal["sweep", "all"] = setting("sweep", "The languages that langdetect may answer.")
@@ -38,8 +38,8 @@ class ScoringSettings:
     def tokeniser(self, language: str) -> Tokeniser:
         if isinstance(self.tokenize, str):
             return self.tokenize
-        usual: dict[str, Tokeniser] = {"ja": "ja-mecab", "zh": "zh"}
-        return self.tokenize.get(language) or usual.get(language, "13a")
+        usual: dict[str, Tokeniser] = {"ja": "ja-mecab", "zh": "zh", "zho": "zh", "cmn": "zh", "yue": "zh"}
+        return self.tokenize.get(language) or usual.get(language.partition("_")[0], "13a")
 
 
 @dataclass(frozen=True)

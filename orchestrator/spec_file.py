@@ -39,7 +39,7 @@ def parse_yaml(text: str | bytes, name: str) -> Any:
 
 
 def read_spec(path: Path, changes: Mapping[str, Any]) -> dict[str, Any]:
-    """The spec as written, with `changes` applied."""
+    """The spec as written, with `changes` applied. They hold for every cell, whatever the overrides say."""
     if not path.is_file():
         raise InputError(f"{path}: no such spec file.")
     if path.stat().st_size > MAX_SPEC_BYTES:
@@ -49,7 +49,13 @@ def read_spec(path: Path, changes: Mapping[str, Any]) -> dict[str, Any]:
         raise InputError(f"{path}: a spec is a mapping with `name`, `data` and `sweep`.")
     if "data.root" in changes:  # typed in a shell, so relative to the shell
         changes = {**changes, "data.root": str(Path(str(changes["data.root"])).expanduser().absolute())}
-    return with_changes({key: value for key, value in written.items() if value is not None}, changes)
+    changed = with_changes({key: value for key, value in written.items() if value is not None}, changes)
+    spec, forced = check_spec(changed), flatten(changes).keys()
+    if clash := forced & flatten(spec.sweep).keys():
+        raise InputError(f"{min(clash)} is an axis of this sweep. Set sweep.{min(clash)} instead.")
+    for override in changed.get("overrides", ()):
+        override["set"] = {dotted: value for dotted, value in flatten(override["set"]).items() if dotted not in forced}
+    return changed
 
 
 def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

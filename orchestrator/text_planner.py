@@ -73,6 +73,8 @@ class TextPlanner:
             for pair, settings in sorted(data.parallel.items()):
                 place = f"data.parallel.{pair}.{split}"
                 languages = sorted(languages_of(pair, "data.parallel"))
+                if (settings.cap or settings.slice) and not settings.train:
+                    raise InputError(f"data.parallel.{pair}: `cap` and `slice` belong beside the pair's `train` files.")
                 if names := getattr(settings, split):
                     corpus = self._read(place, split, names, languages)
                     self._parallel[pair, split] = self._clean(corpus, settings.slice) if split == "train" else corpus
@@ -89,6 +91,8 @@ class TextPlanner:
             raise InputError(f"{place}: put {{lang}} in the name, to stand for each side's language.")
         sides = {}
         for language in languages:
+            if re.fullmatch("jpn?(_.*)?|ja_.*", language):
+                raise InputError(f"{place}: call Japanese `ja`, not `{language}`, so that it is tokenised as Japanese.")
             own = [name.replace("{lang}", language) for name in as_list(names)]
             files = [self._sources.file((self._root / Path(name).expanduser()).resolve(), place) for name in own]
             sides[language] = self._steps.add("read", ", ".join(own), {}, files)
@@ -100,7 +104,7 @@ class TextPlanner:
                 f"{corpus.place.removesuffix('.train')}.slice: give [start, stop], with 0 <= start < stop."
             )
         inputs = dict(corpus.sides)
-        held_out = [] if self._data.keep_overlap else [c for c in self._parallel.values() if c.split != "train"]
+        held_out = [c for c in self._parallel.values() if c.split != "train"]
         for language in corpus.sides:
             reads = dict.fromkeys(other.sides[language] for other in held_out if language in other.sides)
             inputs |= {f"{language} held out {index}": read for index, read in enumerate(reads)}
@@ -109,7 +113,8 @@ class TextPlanner:
             "max_characters": self._data.max_characters,
             "slice": lines,
         }
-        return replace(corpus, clean=self._steps.add("clean", corpus.place, inputs, **settings))
+        clean = self._steps.add("clean", corpus.place, inputs, keep_overlap=self._data.keep_overlap, **settings)
+        return replace(corpus, clean=clean)
 
     def _size(self, read: str) -> tuple[float, float]:
         return self._sources.size(self._steps.by_id[read].files)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from .axes import describe
 from .plan import Cell, digest
 from .results import cell_rows
 from .spec_file import flatten
@@ -36,13 +37,15 @@ class TrackedRun:
     times: tuple[float, float] | None = None
 
 
-def _training_run(state: State, step_id: str, name: str, params: dict[str, Any], last_steps: list[str]) -> TrackedRun:
+def _training_run(
+    state: State, step_id: str, name: str, identity: dict[str, Any], params: dict[str, Any], last_steps: list[str]
+) -> TrackedRun:
     step, error = state.plan.steps[step_id], state.failure(last_steps)
     entry, key = state.entry(step_id), state.key(step)
-    params = params | flatten({"used": entry.info["regimen"]} if entry else {})
+    params = params | identity | flatten({"used": entry.info["regimen"]} if entry else {})
     text = {name: str(value) for name, value in params.items() if value is not None}
     keys = [key, *(state.key(state.plan.steps[last]) for last in last_steps)]
-    run = TrackedRun(digest([text, keys, error]), name, text, error, tags={"mtsweep.kind": step.kind})
+    run = TrackedRun(digest([identity, keys, error]), name, text, error, tags={"mtsweep.kind": step.kind})
     if key and state.store.log(step.kind, key).exists():
         run.artifacts["log"] = state.store.log(step.kind, key)
     if entry:
@@ -55,7 +58,8 @@ def _training_run(state: State, step_id: str, name: str, params: dict[str, Any],
 
 
 def _cell_run(state: State, cell: Cell, label: str) -> TrackedRun:
-    run = _training_run(state, cell.training, label, cell.settings | cell.axes, cell.last_steps)
+    against = {} if cell.baseline is None else {"compare.against": describe(state.plan.against)}
+    run = _training_run(state, cell.training, label, cell.axes | against, cell.settings, cell.last_steps)
     rows = cell_rows(state, cell)
     for row in rows:
         direction = row["direction"]
@@ -80,7 +84,9 @@ def tracked_runs(state: State) -> list[TrackedRun]:
         if step_id and state.status([step_id]) != "missing":
             step = plan.steps[step_id]
             settings = {"pretraining": step.settings["settings"], "model": step.settings["architecture"]}
-            params = {"pretrain": step.label.partition(" ")[0]} | flatten(settings)
-            runs.append(_training_run(state, step_id, f"pre-training {step.label}", params, [step_id]))
+            identity = {"pretrain": step.label.partition(" ")[0]}
+            runs.append(
+                _training_run(state, step_id, f"pre-training {step.label}", identity, flatten(settings), [step_id])
+            )
     cells = zip(plan.cells, plan.labels, strict=True)
     return runs + [_cell_run(state, cell, label) for cell, label in cells if state.status(cell.last_steps) != "missing"]

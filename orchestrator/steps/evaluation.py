@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from ..off_target import detect_languages
+from ..off_target import candidates, detect_languages
 from ..scoring import score_lines
 from .job import Info, Job
 
@@ -17,10 +17,7 @@ def score(job: Job, tokenize: str, lowercase: bool) -> Info:
 
 
 def detect(job: Job, language: str, among: list[str] | None) -> Info:
-    found = detect_languages(job.lines("text"), language, among)
-    if found is None:
-        return {"off_target": None, "languages": {}}
-    return {
-        "off_target": 100 * sum(name != language for name in found) / len(found),
-        "languages": Counter(found),
-    }
+    if not (among := candidates(language, among)):
+        return {"off_target": None, "languages": {}, "among": among}
+    found = Counter(detect_languages(job.lines("text"), among))
+    return {"off_target": 100 * (found.total() - found[language]) / found.total(), "languages": found, "among": among}

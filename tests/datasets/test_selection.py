@@ -14,9 +14,13 @@ from mtsweep.datasets.subsampling import subsample
 
 def test_pairs_are_dropped_whole_and_counted():
     rows = [("a", "b"), ("c", "d"), (" ", "e"), ("f", "x" * 21), ("Ｈello,  World", "g"), ("h", "hello world")]
-    keep, dropped = keep_mask(rows, [{fingerprint("hello world!")}, set()], 20, range(1, 6))
+    keep, dropped = keep_mask(rows, [{fingerprint("hello world!")}, set()], 20, range(1, 6), keep_overlap=False)
     assert keep.tolist() == [False, True, False, False, False, True]
     assert dropped == {"outside the slice": 1, "empty": 1, "too long": 1, "in dev or test": 1}
+
+
+def test_vowel_signs_tell_sentences_apart():
+    assert len({fingerprint(word) for word in ("काम", "कम", "कमी")}) == 3
 
 
 @given(st.lists(st.booleans(), min_size=1), st.integers(1, 20), st.integers(0, 20), st.integers(0, 99))

@@ -96,3 +96,8 @@ def test_the_translator_refuses_what_it_cannot_do(translator, tmp_path):
         translator.translate(["x " * 5000], "it")
     with pytest.raises(InputError, match="is not a model"):
         Translator(tmp_path / "elsewhere")
+    with pytest.raises(TypeError, match="a list of lines"):
+        translator.translate("The dog.", "it")
+    (tmp_path / "weights.npz").write_bytes((tmp_path / "weights.npz").read_bytes()[:5000])
+    with pytest.raises(InputError, match="incomplete or damaged"):
+        Translator(tmp_path)

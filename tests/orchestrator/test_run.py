@@ -178,6 +178,7 @@ def test_mlflow_has_a_child_for_each_trial(first, tmp_path):
     (row,) = (row for row in first.rows if row["pretrain"] == "JASS")
     assert (run.data.metrics["bleu/ja-en"], run.data.metrics["p_value"]) == (row["bleu"], row["p_value"])
     assert run.data.params["training.max_steps"] == "120"
+    assert run.data.params["compare.against"] == "pretrain=none tags=Target"
     assert [point.step for point in client.get_metric_history(run.info.run_id, "train_loss")] == [50, 100, 120]
     copy = client.download_artifacts(run.info.run_id, "hypotheses/ja-en/hypotheses.txt", str(tmp_path))
     assert Path(copy).read_bytes() == (first.out / row["hypotheses"]).read_bytes()
@@ -188,7 +189,7 @@ def test_running_again_does_nothing_and_a_new_size_only_its_cells(first, mtsweep
         return {run.info.run_id: run.info.run_name for run in mlflow_runs(default_uri(Store(first.out)))[1]}
 
     before, ids = trained(first.out), run_ids()
-    again = mtsweep("run", first.spec, "--out", first.out, *CHANGES)
+    again = mtsweep("run", first.spec, "--out", first.out, *CHANGES, "--set", f"data.root={first.spec.parent}")
     assert (again.stdout, trained(first.out), run_ids()) == (first.done.stdout, before, ids)
     assert "Starting Ray" not in again.stderr
 

@@ -9,7 +9,7 @@ from sacrebleu.significance import PairedTest
 
 from mtsweep.datasets.text import read_lines, write_lines
 from mtsweep.orchestrator.markdown import escape
-from mtsweep.orchestrator.off_target import detect_languages
+from mtsweep.orchestrator.off_target import candidates, detect_languages
 from mtsweep.orchestrator.report import markdown_report
 from mtsweep.orchestrator.results import results
 from mtsweep.orchestrator.scoring import score_lines
@@ -81,12 +81,18 @@ def test_detection_is_repeatable_limited_and_survives_any_line():
         "",
         "Der Arzt sieht den roten Hund.",
     ]
-    assert detect_languages(lines, "it", ["en", "it"])[:4] == ["it", "en", "unknown", "unknown"]
-    assert detect_languages(lines, "it", ["en", "it"])[4] in ("en", "it")
-    assert detect_languages(lines, "it", None)[4] == detect_languages(lines, "it", ["it", "eu"])[4] == "de"
-    assert detect_languages(lines, "eu", ["it", "eu"]) is None
+    assert detect_languages(lines, ["en", "it"])[:4] == ["it", "en", "unknown", "unknown"]
+    assert detect_languages(lines, ["en", "it"])[4] in ("en", "it")
+    everything = candidates("it", None)
+    assert detect_languages(lines, everything)[4] == "de"
     doubtful = ["ok", "la", "no no", "a b", "radio", "taxi", "hotel", "pasta"]
-    assert len({tuple(detect_languages(doubtful, "it", None)) for _ in range(5)}) == 1
+    assert len({tuple(detect_languages(doubtful, everything)) for _ in range(5)}) == 1
+
+
+def test_a_language_that_langdetect_lacks_changes_no_other_rate():
+    assert candidates("it", ["ain", "en", "it"]) == ["en", "it"]
+    assert candidates("it", ["ain", "it"]) == candidates("it", None)
+    assert candidates("ain", ["ain", "en", "it"]) == []
 
 
 def test_the_references_own_off_target_rate_is_shown(run_here, spec, toy_text):

@@ -49,6 +49,10 @@ def kinds(state, kind):
         ({"compare.against.pretrain": "JASS"}, "no cell of the sweep has"),
         ({"sweep.model.norm": ["pre"], "overrides": [{"where": {}, "set": {"model.norm": "post"}}]}, "is an axis"),
         ({"scoring.tokenize.jp": "char"}, "'jp' is none of en, it, ja"),
+        ({"data.parallel.en-ja.cap": 50}, "belong beside the pair's `train`"),
+        ({"data.monolingual.jpn": "mono.ja"}, "call Japanese `ja`"),
+        ({"training.warmup_steps": 4}, "would last all of the 4 max_steps"),
+        ({"sweep.decoding.beam": [1, 2], "decoding.beam": 3}, "Set sweep.decoding.beam instead"),
         ({"tracking.uri": "http://me:secret@localhost"}, "holds a password"),
     ],
 )
@@ -104,10 +108,17 @@ def test_exclude_overrides_and_dotted_axes(planned):
     assert used == [("pre", 7), ("post", 9), ("pre", 4)]
 
 
+def test_a_setting_on_the_command_line_beats_an_override(planned):
+    state = planned({"overrides": [{"where": {}, "set": {"training": {"max_steps": 9}}}], "training.max_steps": 2})
+    assert {step.settings["settings"]["max_steps"] for step in kinds(state, "train")} == {2}
+
+
 def test_a_baseline_differs_only_in_what_is_compared(planned):
     state = planned({"sweep.size": [10, 20], "compare.against": {"pretrain": "MASS"}})
     assert [cell.baseline for cell in state.plan.cells] == [2, 3, None, None]
     assert [cell.baseline for cell in planned({"sweep.size": [10, 20]}).plan.cells] == [None, None, 0, 1]
+    without_none = planned({"sweep.pretrain": ["none", "MASS", "JASS"], "exclude": [{"pretrain": "none"}]})
+    assert [cell.baseline for cell in without_none.plan.cells] == [None, 0]
     assert [cell.baseline for cell in planned({"compare.against": {}}).plan.cells] == [None, None]
 
 

@@ -98,7 +98,9 @@ def test_test_sentences_are_kept_out_of_training(run_here, spec, toy_text):
     }
     assert results(state)[0]["train_pairs"] == {"ja-en": 299}
     assert "data.monolingual.ja: 249 lines kept; left out: 1 in dev or test." in markdown_report(state)
-    assert results(run_here(changes | {"data.keep_overlap": True})[0])[0]["train_pairs"] == {"ja-en": 300}
+    state, _ = run_here(changes | {"data.keep_overlap": True})
+    assert results(state)[0]["train_pairs"] == {"ja-en": 300}
+    assert "data.parallel.ja-en.train: 1 lines that are in dev or test were kept" in markdown_report(state)
 
 
 def test_slices_caps_and_a_vocabulary_of_the_sample(run_here):
@@ -117,7 +119,7 @@ def test_slices_caps_and_a_vocabulary_of_the_sample(run_here):
     [
         ({"sweep.size": 301}, "301 is more than the 300 lines of data.parallel.ja-en.train"),
         ({"data.parallel.ja-en.slice": [0, 301]}, "the slice stops at 301"),
-        ({"data.parallel.ja-en.dev": "test.{lang}"}, "must not be the test set"),
+        ({"data.parallel.ja-en.dev": ["dev.{lang}", "test.{lang}"]}, "ja-en.dev shares 30 en sentences"),
         ({"data.parallel.ja-en.train": ["a.{lang}", "b.{lang}"]}, "a.en has 20 lines but .*a.ja has 30 lines"),
     ],
 )
@@ -138,6 +140,24 @@ def test_cells_scored_in_different_ways_are_not_compared(run_here):
     assert results(run_here()[0])[1]["p_value"] is not None
     state, _ = run_here({"overrides": [{"where": {"pretrain": "MASS"}, "set": {"scoring.tokenize": "char"}}]})
     assert results(state)[1]["p_value"] is None
+    assert "scoring.tokenize=char in: pretrain=MASS" in markdown_report(state)
+    assert "Not tested, since its baseline has other references or scoring: pretrain=MASS" in markdown_report(state)
+
+
+def test_the_report_says_what_its_headings_hide(run_here, spec, toy_text):
+    change_line(spec.parent / "dev.en", 0, toy_text["en"][320])
+    grid = {"task": ["ja-en", "multi"], "pretrain": ["none", "MASS"], "tags": "Target", "size": [100, 200]}
+    exclude = [{"task": "multi", "pretrain": "none"}, {"task": "ja-en", "pretrain": "MASS"}]
+    caps = {"data.parallel.ja-en.cap": 50, "data.parallel.en-it.cap": 150}
+    report = markdown_report(run_here({"sweep": grid, "exclude": exclude} | caps)[0])
+    assert "## BLEU, pretrain none\n" in report
+    assert "## BLEU, task multi, pretrain MASS\n" in report
+    assert "Size 200 is 50 pairs of ja-en, 150 pairs of en-it, 50 pairs of en-ja." in report
+    assert (
+        "One and the same experiment: pretrain=none task=ja-en size=100; pretrain=none task=ja-en size=200." in report
+    )
+    assert "share 1 en sentences" in report
+    assert "langdetect chose among en, it, ja." in report
 
 
 def test_shards_give_the_same_arrays_and_are_kept(run_here, spec, monkeypatch):
