@@ -41,6 +41,8 @@ def plan_text(state: State, cells: list[Cell]) -> str:
             time = duration(entry.manifest["seconds"]) if entry else f"about {duration(now.seconds(step_id))}"
             trainings.append([escape(f"{step.kind} {step.label}"), state.status([step_id]), time])
     closing = _cost(now) if missing else "Nothing is left to do."
+    if missing.intersection(plan.reads) and len(missing) < len(steps):
+        closing += "\nA file is new or has changed. Steps that it turns out not to affect will not be redone."
     return f"{plan.name}: {len(cells)} cells\n\n{table(counts)}\n\n{table(trainings)}\n\n{closing}\n"
 
 

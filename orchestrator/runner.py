@@ -67,7 +67,7 @@ def run_steps(
 
         monitor, trials = Monitor(state, steps, on_change), plan.trials(steps)
         in_trials = {step for trial in trials.values() for step in trial}
-        log.info("%d of %d steps to run. Starting Ray.", len(missing), len(steps))
+        log.info("Up to %d of %d steps to run. Starting Ray.", len(missing), len(steps))
         with ray_session(address, cpus) as scratch:
             from .trials import run_trials, trial_resources
 

@@ -22,7 +22,7 @@ def serve(state: State, port: int) -> None:
                 view.sync(running=False)
     except Exception as error:
         raise InputError(without_credentials(f"cannot reach MLflow at {uri}: {error}")[:500]) from None
-    page = f"#/experiments/{view.experiment}/runs"
+    page = f"#/experiments/{view.experiment}/runs?workflowType=machine_learning"
     if uri.startswith(("http://", "https://")):
         print(f"{without_credentials(uri).rstrip('/')}/{page}")
         return
