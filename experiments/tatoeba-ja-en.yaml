@@ -17,7 +17,7 @@ sweep:
   task: [ja-en]
   size: [3K, all]
 overrides:
-  # The default would train for about 11 epochs. This is 2.6, which takes under 10 minutes on one core.
+  # The default would train for about 9 epochs. This is 2.3, which takes under 10 minutes on one core.
   - {where: {size: all}, set: {training.max_steps: 1800, training.batch_tokens: 900}}
 compare:
   against: {pretrain: none}
