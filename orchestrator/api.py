@@ -91,8 +91,6 @@ def status(out: str | Path) -> str:
 
 
 def logs(out: str | Path, only: Values = None) -> str:
-    if format not in ("md", "json"):
-        raise InputError(f"format: '{format}' is neither md nor json.")
     state = State.open(out)
     return logs_text(state, _cells(state, only))
 

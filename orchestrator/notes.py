@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from .axes import describe, size_in_pairs
 from .corpus_checks import dev_in_test
 from .markdown import escape
+from .plan import Cell, Plan
 from .results import Row
 from .state import State
 
@@ -35,12 +36,21 @@ def _measures(state: State, rows: list[Row]) -> Iterator[str]:
                 yield f"langdetect does not know {source}, so output left in it may pass for another language."
 
 
+def _name_of(group: list[Cell], plan: Plan) -> str:
+    """By one axis value if that picks out just these cells, or else one by one."""
+    for axis, value in group[0].axes.items():
+        if group == [cell for cell in plan.cells if cell.axes[axis] == value]:
+            return "all cells" if group == plan.cells else describe({axis: value})
+    return "; ".join(label for cell, label in zip(plan.cells, plan.labels, strict=True) if cell in group)
+
+
 def _cells(state: State, rows: list[Row]) -> Iterator[str]:
     """What the axis values in the headings do not say."""
     plan = state.plan
     cells = [(cell, escape(label)) for cell, label in zip(plan.cells, plan.labels, strict=True)]
-    for changes, labels in _grouped((describe(c.overridden), label) for c, label in cells if c.overridden).items():
-        yield f"Overridden with {escape(changes)} in: {'; '.join(labels)}."
+    for changes in dict.fromkeys(describe(cell.overridden) for cell in plan.cells if cell.overridden):
+        group = [cell for cell in plan.cells if describe(cell.overridden) == changes]
+        yield f"Overridden with {escape(changes)} in: {escape(_name_of(group, plan))}."
     for labels in _grouped((str(cell.last_steps), label) for cell, label in cells).values():
         if len(labels) > 1:
             yield f"One and the same experiment: {'; '.join(labels)}."

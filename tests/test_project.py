@@ -81,5 +81,5 @@ def test_the_wheel_holds_only_mtsweep_and_runs_the_demo(tmp_path):
         command, cwd=tmp_path, env=environment | {"PYTHONPATH": str(site)}, capture_output=True, encoding="utf-8"
     )
     assert done.returncode == 0, done.stderr
-    assert re.search(r"## BLEU, on synthetic text\n\n.*\n.*\n\| none +\| \d", done.stdout)
+    assert re.search(r"## BLEU, tags Target, on synthetic text\n\n.*\n.*\n\| none +\| \d", done.stdout)
     assert all(row["synthetic"] for row in json.loads((tmp_path / "out" / "results.json").read_bytes()))

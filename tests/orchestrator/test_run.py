@@ -18,6 +18,7 @@ import psutil
 import pytest
 
 from mtsweep.datasets.text import stored_lines, write_lines
+from mtsweep.orchestrator import api
 from mtsweep.orchestrator.cluster import private_ray_environment, ray_session
 from mtsweep.orchestrator.store import Store
 from mtsweep.orchestrator.tracking import default_uri
@@ -157,6 +158,8 @@ def test_translate_gives_the_sweeps_hypotheses(first, mtsweep):
 
 
 def test_status_logs_and_plan(first, mtsweep):
+    with pytest.raises(api.InputError, match="neither md nor json"):
+        api.report(first.out, "csv")
     assert "4 of 4 cells done, 0 failed" in mtsweep("status", first.out).stdout
     log = mtsweep("logs", first.out, "pretrain=jass").stdout
     assert re.findall(r"== (\w+)", log) == ["pretrain", "train", "score"]
