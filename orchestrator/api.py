@@ -19,7 +19,7 @@ from .runner import run_steps
 from .sources import Sources
 from .spec import ResourceSettings
 from .spec_file import read_spec
-from .state import State
+from .state import Snapshot, State
 from .store import Store
 
 __all__ = ["InputError", "logs", "plan", "preview", "report", "run", "status"]
@@ -60,7 +60,8 @@ def run(
     with state.store.writing():
         sources.remember()
         run_steps(state, steps_for(state, cells), resources, cpus, address)
-    return [row for cell in cells for row in cell_rows(state, cell)]
+    ended = state.snapshot()
+    return [row for cell in cells for row in cell_rows(ended, cell)]
 
 
 def plan(spec: str | Path, out: str | Path, *, changes: Values = None, only: Values = None) -> str:
@@ -68,7 +69,7 @@ def plan(spec: str | Path, out: str | Path, *, changes: Values = None, only: Val
     state, _, _ = _prepare(spec, out, changes)
     if not state.missing(state.plan.reads):
         check_corpora(state)
-    return plan_text(state, _cells(state, only))
+    return plan_text(state.snapshot(), _cells(state, only))
 
 
 def preview(
@@ -87,16 +88,16 @@ def preview(
 
 
 def status(out: str | Path) -> str:
-    return status_text(State.open(out))
+    return status_text(Snapshot.open(out))
 
 
 def logs(out: str | Path, only: Values = None) -> str:
-    state = State.open(out)
+    state = Snapshot.open(out)
     return logs_text(state, _cells(state, only))
 
 
 def report(out: str | Path, format: Literal["md", "json"] = "md") -> str:
     if format not in ("md", "json"):
         raise InputError(f"format: '{format}' is neither md nor json.")
-    state = State.open(out)
+    state = Snapshot.open(out)
     return markdown_report(state) if format == "md" else json.dumps(results(state), indent=1, ensure_ascii=False) + "\n"

@@ -83,10 +83,10 @@ def _report(arguments: Arguments) -> None:
 
 
 def _ui(arguments: Arguments) -> None:
-    from .state import State
+    from .state import Snapshot
     from .ui import serve
 
-    serve(State.open(arguments.dir), arguments.port)
+    serve(Snapshot.open(arguments.dir), arguments.port)
 
 
 def _preview(arguments: Arguments) -> None:

@@ -97,7 +97,7 @@ class MlflowView:
         return all(name in curves or wanted.metrics.get(name) == value for name, value in run.data.metrics.items())
 
     def sync(self, running: bool) -> None:
-        client, state = self._client, self._state
+        client, state = self._client, self._state.snapshot()
         if running:
             client.update_run(self._parent, "RUNNING")
         children = self._search("mlflow.parentRunId", self._parent)

@@ -7,7 +7,7 @@ from .corpus_checks import dev_in_test
 from .markdown import escape
 from .plan import Cell, Plan
 from .results import Row
-from .state import State
+from .state import Snapshot
 
 
 def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
@@ -17,7 +17,7 @@ def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
     return {key: list(members) for key, members in groups.items()}
 
 
-def _measures(state: State, rows: list[Row]) -> Iterator[str]:
+def _measures(state: Snapshot, rows: list[Row]) -> Iterator[str]:
     plan = state.plan
     if any(row["p_value"] is not None for row in rows):
         yield (
@@ -44,7 +44,7 @@ def _name_of(group: list[Cell], plan: Plan) -> str:
     return "; ".join(label for cell, label in zip(plan.cells, plan.labels, strict=True) if cell in group)
 
 
-def _cells(state: State, rows: list[Row]) -> Iterator[str]:
+def _cells(state: Snapshot, rows: list[Row]) -> Iterator[str]:
     """What the axis values in the headings do not say."""
     plan = state.plan
     cells = [(cell, escape(label)) for cell, label in zip(plan.cells, plan.labels, strict=True)]
@@ -68,7 +68,7 @@ def _cells(state: State, rows: list[Row]) -> Iterator[str]:
             yield f"Failed: {label}: {escape(cause)}"
 
 
-def _text(state: State) -> Iterator[str]:
+def _text(state: Snapshot) -> Iterator[str]:
     for corpus in state.plan.corpora:
         if not corpus.clean or not (entry := state.entry(corpus.clean)):
             continue
@@ -89,6 +89,6 @@ def _text(state: State) -> Iterator[str]:
             yield f"{label}: a piece straddles {share:.2%} of the bunsetsu boundaries; those bunsetsu are merged."
 
 
-def notes(state: State, rows: list[Row]) -> list[str]:
+def notes(state: Snapshot, rows: list[Row]) -> list[str]:
     """`rows` are the results of all the cells, in order."""
     return list(dict.fromkeys([*_measures(state, rows), *_cells(state, rows), *_text(state)]))

@@ -4,8 +4,8 @@ from ..datasets.errors import InputError
 from .axes import Filter, describe, matches
 from .markdown import escape, table
 from .plan import TRAININGS, Cell
-from .progress import Snapshot, duration
-from .state import State
+from .progress import Forecast, duration
+from .state import Snapshot, State
 from .steps import KINDS
 
 
@@ -21,15 +21,15 @@ def steps_for(state: State, cells: list[Cell]) -> list[str]:
     return state.plan.needed_for([*state.plan.reads, *(step for cell in cells for step in cell.last_steps)])
 
 
-def _cost(now: Snapshot) -> str:
+def _cost(now: Forecast) -> str:
     total = duration(sum(map(now.seconds, now.todo)))
     basis = "at this sweep's pace" if now.measured else "on a typical CPU core"
     return f"Training left: about {total}, one trial at a time, {basis}."
 
 
-def plan_text(state: State, cells: list[Cell]) -> str:
+def plan_text(state: Snapshot, cells: list[Cell]) -> str:
     plan, steps = state.plan, steps_for(state, cells)
-    now, missing = Snapshot(state, steps, live=False), set(state.missing(steps))
+    now, missing = Forecast(state, steps, live=False), set(state.missing(steps))
     counts = [["step", "done", "to do"]]
     for kind in KINDS:
         own = [step in missing for step in steps if plan.steps[step].kind == kind]
@@ -46,9 +46,9 @@ def plan_text(state: State, cells: list[Cell]) -> str:
     return f"{plan.name}: {len(cells)} cells\n\n{table(counts)}\n\n{table(trainings)}\n\n{closing}\n"
 
 
-def status_text(state: State) -> str:
+def status_text(state: Snapshot) -> str:
     plan, live = state.plan, state.store.is_being_written()
-    now = Snapshot(state, steps_for(state, plan.cells), live)
+    now = Forecast(state, steps_for(state, plan.cells), live)
     rows, statuses = [["cell", "state"]], []
     for cell, label in zip(plan.cells, plan.labels, strict=True):
         statuses.append(status := state.status(cell.last_steps))
@@ -66,7 +66,7 @@ def status_text(state: State) -> str:
     return f"{summary}\n\n{table(rows)}\n"
 
 
-def logs_text(state: State, cells: list[Cell]) -> str:
+def logs_text(state: Snapshot, cells: list[Cell]) -> str:
     """The logs of these cells' trainings and scoring, and of any earlier step that failed."""
     steps = state.plan.needed_for(step for cell in cells for step in cell.last_steps)
     parts = []

@@ -56,7 +56,7 @@ def parse_on_ray(
                         pool.run(missing)
         finally:
             copy.unlink()
-    if cause := state.failure([parsed]):
+    if cause := state.snapshot().failure([parsed]):
         raise InputError(cause)
     rows = Ragged(state[parsed].folder)
     parses = (parse_from_row(rows[line]) for line in range(len(rows)))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .plan import TRAININGS
-from .state import State
+from .state import Snapshot, State
 
 USUAL_FLOPS = 45e9
 """What one core reaches in training, until this sweep has its own measure."""
@@ -25,10 +25,10 @@ def duration(seconds: float) -> str:
     )
 
 
-class Snapshot:
+class Forecast:
     """`live` says that a run is at work, so that attempts under way are not the leavings of a dead one."""
 
-    def __init__(self, state: State, steps: list[str], live: bool) -> None:
+    def __init__(self, state: Snapshot, steps: list[str], live: bool) -> None:
         plan, by_key = state.plan, state.store.running() if live else {}
         self._plan = plan
         self.todo = [step for step in state.missing(steps) if not state.failure([step])]
@@ -79,7 +79,7 @@ class Monitor:
         self._next_look = time.monotonic() + max(1, 20 * (time.monotonic() - start))
 
     def look(self) -> None:
-        state, before = self._state, len(self._open)
+        state, before = self._state.snapshot(), len(self._open)
         for label, cell in list(self._open.items()):
             if state.status(cell.last_steps) == "missing":
                 continue
@@ -94,7 +94,7 @@ class Monitor:
             self._on_change()
 
     def _report(self) -> None:
-        now = Snapshot(self._state, self._steps, live=True)
+        now = Forecast(self._state.snapshot(), self._steps, live=True)
         line = f"{len(self._steps) - len(now.todo)} of {len(self._steps)} steps ended"
         if now.measured:
             line += f", about {duration(now.time_left())} left"

@@ -6,7 +6,7 @@ from .axes import varied
 from .markdown import escape, table
 from .notes import notes
 from .results import Row, results
-from .state import State
+from .state import Snapshot
 
 Show = Callable[[Row], str]
 
@@ -78,7 +78,7 @@ def _by_table(rows: list[Row]) -> dict[str, list[Row]]:
     return tables
 
 
-def _pretraining_table(state: State) -> str | None:
+def _pretraining_table(state: Snapshot) -> str | None:
     rows = [["pretrain", "objective", "sentences seen", "tokens predicted", "sentences left out"]]
     for step_id, step in state.plan.steps.items():
         if step.kind == "pretrain" and (entry := state.entry(step_id)):
@@ -88,7 +88,7 @@ def _pretraining_table(state: State) -> str | None:
     return table(rows) if len(rows) > 1 else None
 
 
-def markdown_report(state: State) -> str:
+def markdown_report(state: Snapshot) -> str:
     rows, axes = results(state), list(state.plan.cells[0].axes)
     parts = [f"# {escape(state.plan.name)}"]
     for task, own in _by_table(rows).items():

@@ -6,14 +6,14 @@ import numpy as np
 
 from .plan import Cell, Evaluation
 from .significance import paired_bootstrap
-from .state import State
+from .state import Snapshot
 from .store import Entry, write_json
 
 Row = dict[str, Any]
 _SCORES = ("bleu", "precisions", "length_ratio", "chrf", "signature", "chrf_signature")
 
 
-def _comparison(state: State, cell: Cell, evaluation: Evaluation) -> Row:
+def _comparison(state: Snapshot, cell: Cell, evaluation: Evaluation) -> Row:
     """There is no test unless both cells were scored on the same references in the same way."""
     plan = state.plan
     untested = {"p_value": None, "significant": None, "baseline": None}
@@ -32,7 +32,7 @@ def _comparison(state: State, cell: Cell, evaluation: Evaluation) -> Row:
     return {"p_value": p_value, "significant": gain > 0 and p_value < plan.level, "baseline": baseline.axes}
 
 
-def cell_rows(state: State, cell: Cell) -> list[Row]:
+def cell_rows(state: Snapshot, cell: Cell) -> list[Row]:
     def info(step: str, name: str) -> Any:
         return entry.info[name] if (entry := state.entry(step)) else None
 
@@ -66,11 +66,11 @@ def cell_rows(state: State, cell: Cell) -> list[Row]:
     return rows
 
 
-def results(state: State) -> list[Row]:
+def results(state: Snapshot) -> list[Row]:
     return [row for cell in state.plan.cells for row in cell_rows(state, cell)]
 
 
-def write_results(state: State) -> list[Row]:
+def write_results(state: Snapshot) -> list[Row]:
     rows = results(state)
     write_json(state.store.out / "results.json", rows, indent=1)
     return rows

@@ -22,7 +22,7 @@ def _showing(state: State) -> Iterator[None]:
     store, previous = state.store, state.store.load_plan()
     store.save_plan(state.plan)
     try:
-        write_results(state)
+        write_results(state.snapshot())
         yield
     except InputError:
         if previous:
@@ -30,7 +30,7 @@ def _showing(state: State) -> Iterator[None]:
             state = State(previous, store)
         raise
     finally:
-        write_results(state)
+        write_results(state.snapshot())
 
 
 def _preprocess(state: State, steps: list[str], tick: Callable[[], None]) -> bool:
@@ -62,7 +62,7 @@ def run_steps(
             return
 
         def on_change() -> None:
-            write_results(state)
+            write_results(state.snapshot())
             update_mlflow()
 
         monitor, trials = Monitor(state, steps, on_change), plan.trials(steps)

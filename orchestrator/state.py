@@ -16,16 +16,16 @@ Status = Literal["done", "failed", "missing"]
 
 
 class State:
+    """For running: a step that is missing is looked for again each time."""
+
     def __init__(self, plan: Plan, store: Store) -> None:
         self.plan, self.store = plan, store
         self._entries: dict[str, Entry] = {}
 
-    @classmethod
-    def open(cls, out: str | Path) -> "State":
-        store = Store(out)
-        if not (plan := store.load_plan()):
-            raise InputError(f"{out} holds no sweep. Give the folder that `mtsweep run` had as --out.")
-        return cls(plan, store)
+    def snapshot(self) -> "Snapshot":
+        snapshot = Snapshot(self.plan, self.store)
+        snapshot._entries = dict(self._entries)
+        return snapshot
 
     def contents(self, step: Step) -> dict[str, str] | None:
         """The digest of each input, or None while one is missing."""
@@ -58,20 +58,45 @@ class State:
     def missing(self, steps: Iterable[str]) -> list[str]:
         return [step_id for step_id in steps if not self.entry(step_id)]
 
-    def failure(self, steps: Iterable[str]) -> str | None:
-        """The cause, if one of these steps has failed, or one that they rest on."""
-        for step_id in self.missing(steps):
-            step = self.plan.steps[step_id]
-            key = self.key(step)
-            if key and (cause := self.store.failure(step.kind, key)):
-                return f"{step.kind}: {cause}"
-            if not key and (cause := self.failure(step.inputs.values())):
-                return cause
-        return None
-
     def set_failure(self, step: Step, cause: str | None) -> None:
         if key := self.key(step):
             self.store.set_failure(step.kind, key, cause)
+
+
+class Snapshot(State):
+    """For reporting: each step is looked up once, so what is missing stays missing and answers stay consistent."""
+
+    def __init__(self, plan: Plan, store: Store) -> None:
+        super().__init__(plan, store)
+        self._absent: set[str] = set()
+        self._causes: dict[str, str | None] = {}
+
+    @classmethod
+    def open(cls, out: str | Path) -> "Snapshot":
+        store = Store(out)
+        if not (plan := store.load_plan()):
+            raise InputError(f"{out} holds no sweep. Give the folder that `mtsweep run` had as --out.")
+        return cls(plan, store)
+
+    def entry(self, step_id: str) -> Entry | None:
+        if step_id not in self._absent and (entry := super().entry(step_id)):
+            return entry
+        self._absent.add(step_id)
+        return None
+
+    def _cause(self, step_id: str) -> str | None:
+        if step_id not in self._causes:
+            step = self.plan.steps[step_id]
+            if key := self.key(step):
+                cause = self.store.failure(step.kind, key)
+                self._causes[step_id] = cause and f"{step.kind}: {cause}"
+            else:
+                self._causes[step_id] = self.failure(step.inputs.values())
+        return self._causes[step_id]
+
+    def failure(self, steps: Iterable[str]) -> str | None:
+        """The cause, if one of these steps has failed, or one that they rest on."""
+        return next(filter(None, map(self._cause, self.missing(steps))), None)
 
     def status(self, steps: list[str]) -> Status:
         return "done" if not self.missing(steps) else "failed" if self.failure(steps) else "missing"

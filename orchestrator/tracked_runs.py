@@ -9,7 +9,7 @@ from .axes import describe
 from .plan import Cell, digest
 from .results import cell_rows
 from .spec_file import flatten
-from .state import State
+from .state import Snapshot
 
 _ROW_METRICS = (
     "bleu",
@@ -38,7 +38,7 @@ class TrackedRun:
 
 
 def _training_run(
-    state: State, step_id: str, name: str, identity: dict[str, Any], params: dict[str, Any], last_steps: list[str]
+    state: Snapshot, step_id: str, name: str, identity: dict[str, Any], params: dict[str, Any], last_steps: list[str]
 ) -> TrackedRun:
     step, error = state.plan.steps[step_id], state.failure(last_steps)
     entry, key = state.entry(step_id), state.key(step)
@@ -57,7 +57,7 @@ def _training_run(
     return run
 
 
-def _cell_run(state: State, cell: Cell, label: str) -> TrackedRun:
+def _cell_run(state: Snapshot, cell: Cell, label: str) -> TrackedRun:
     against = {} if cell.baseline is None else {"compare.against": describe(state.plan.against)}
     run = _training_run(state, cell.training, label, cell.axes | against, cell.settings, cell.last_steps)
     rows = cell_rows(state, cell)
@@ -78,7 +78,7 @@ def _cell_run(state: State, cell: Cell, label: str) -> TrackedRun:
     return run
 
 
-def tracked_runs(state: State) -> list[TrackedRun]:
+def tracked_runs(state: Snapshot) -> list[TrackedRun]:
     plan, runs = state.plan, []
     for step_id in dict.fromkeys(cell.pretraining for cell in plan.cells):
         if step_id and state.status([step_id]) != "missing":

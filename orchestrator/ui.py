@@ -6,13 +6,13 @@ import socket
 import sys
 
 from ..datasets.errors import InputError
-from .state import State
+from .state import Snapshot
 from .tracking import open_view, tracking_uri, without_credentials
 
 log = logging.getLogger(__name__)
 
 
-def serve(state: State, port: int) -> None:
+def serve(state: Snapshot, port: int) -> None:
     """Becomes MLflow's server. A sweep that is tracked on another server has its address printed instead."""
     uri = tracking_uri(state)
     try:

@@ -79,7 +79,7 @@ def run_here(planned):
                     done.append(step.kind)
                     if not any([execute(state, part, Machine()) for part in shard_steps(state, step)]):  # noqa: C419
                         execute(state, step, Machine())
-        return state, done
+        return state.snapshot(), done
 
     return run
 

@@ -206,3 +206,11 @@ def test_one_writer_at_a_time_and_no_newer_store(tmp_path):
     write_json(store.root / "store.json", {"format": 2})
     with pytest.raises(InputError, match="newer mtsweep"):
         Store(tmp_path)
+
+
+def test_reporting_an_unstarted_sweep_looks_each_step_up_once(planned, monkeypatch):
+    state = planned({"sweep": {"task": "multi", "pretrain": ["none", "MASS", "JASS"], "size": [10, 20, 30]}}).snapshot()
+    looked_up = []
+    monkeypatch.setattr(Store, "entry", lambda self, kind, key: looked_up.append(key))
+    assert {row["status"] for row in results(state)} == {"missing"}
+    assert len(looked_up) == len(set(looked_up)) > 0
