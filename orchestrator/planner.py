@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import asdict, replace
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,9 @@ from .spec import CELL_SECTIONS
 from .spec_file import flatten
 from .tasks import languages_of
 from .text_planner import Steps, TextPlanner
+
+SACREBLEU = version("sacrebleu")
+"""Part of each score's key, so that an upgrade leaves no table with two signatures."""
 
 
 class _CellPlanner:
@@ -109,13 +113,14 @@ class _CellPlanner:
             settings=self._spec.decoding,
         )
         both = {"hypotheses": hypotheses, "reference": reference}
+        metric = {"tokenize": scoring.tokeniser(target), "lowercase": scoring.lowercase, "sacrebleu": SACREBLEU}
         among = self._text.languages if scoring.detect_among == "sweep" else None
         return Evaluation(
             direction=direction,
             zero_shot=direction not in self._task.train,
             reference=reference,
             hypotheses=hypotheses,
-            score=add("score", label, both, tokenize=scoring.tokeniser(target), lowercase=scoring.lowercase),
+            score=add("score", label, both, **metric),
             languages=add("detect", label, {"text": hypotheses}, language=target, among=among),
             reference_languages=add("detect", f"{target} reference", {"text": reference}, language=target, among=among),
         )

@@ -1,6 +1,7 @@
 """The shape of the code base, and the docs that come from it."""
 
 import ast
+import gzip
 import json
 import os
 import re
@@ -56,6 +57,17 @@ def test_the_settings_page_is_current():
 @pytest.mark.parametrize("spec", sorted((ROOT / "experiments").glob("*.yaml")), ids=lambda path: path.stem)
 def test_each_experiment_can_be_planned(spec, shared_data, tmp_path):
     assert api.plan(spec, tmp_path).startswith(f"{spec.stem}: ")
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/spec.md"])
+def test_the_manuals_specs_can_be_planned(page, tmp_path):
+    (tmp_path / "spec.yaml").write_text((ROOT / page).read_text("utf-8").split("```yaml\n")[1].split("```")[0])
+    names = ["train.{}", "dev.{}", "test.{}", "mono.{}", "corpora/ja-en/train.{}.gz", "corpora/ja-en/dev.{}"]
+    names += ["corpora/ja-en/test.{}", "corpora/mono.{}", "corpora/news.{}", "corpora/web.{}"]
+    (tmp_path / "corpora" / "ja-en").mkdir(parents=True)
+    for name in (name.format(language) for name in names for language in ("ja", "en")):
+        (tmp_path / name).write_bytes(gzip.compress(name.encode()))
+    assert "Training left: about" in api.plan(tmp_path / "spec.yaml", tmp_path / "out")
 
 
 def test_preview_shows_bunsetsu_masks_and_tags(tmp_path):

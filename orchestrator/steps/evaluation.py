@@ -1,15 +1,19 @@
 """Steps that judge a translation."""
 
 from collections import Counter
+from importlib.metadata import version
 
 import numpy as np
 
+from ...datasets.errors import InputError
 from ..off_target import candidates, detect_languages
 from ..scoring import score_lines
 from .job import Info, Job
 
 
-def score(job: Job, tokenize: str, lowercase: bool) -> Info:
+def score(job: Job, tokenize: str, lowercase: bool, sacrebleu: str) -> Info:
+    if (found := version("sacrebleu")) != sacrebleu:
+        raise InputError(f"a worker has sacreBLEU {found}, but the sweep was planned with {sacrebleu}.")
     scores, statistics = score_lines(job.lines("hypotheses"), job.lines("reference"), tokenize, lowercase)
     np.save(job.out / "bleu_statistics.npy", statistics)
     job.log(f"BLEU {scores['bleu']:.2f}  chrF {scores['chrf']:.2f}  {scores['signature']}")

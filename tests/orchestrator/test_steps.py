@@ -12,6 +12,7 @@ from mtsweep.datasets.errors import InputError
 from mtsweep.datasets.ragged import Ragged
 from mtsweep.datasets.text import stored_lines, write_lines
 from mtsweep.models.model_folder import load_weights
+from mtsweep.orchestrator import planner
 from mtsweep.orchestrator.corpus_checks import check_parses
 from mtsweep.orchestrator.report import markdown_report
 from mtsweep.orchestrator.results import results
@@ -56,6 +57,13 @@ def test_a_changed_line_redoes_what_depends_on_it(run_here, spec):
     assert trainings(run_here()[1]) == ["train", "train"]
     change_line(spec.parent / "mono.en", 0, "Zebras quickly vexed the clerk.")
     assert trainings(run_here()[1]) == ["vocabulary", "train", "pretrain", "train"]
+
+
+def test_another_sacrebleu_scores_again_and_trains_nothing(run_here, planned, monkeypatch):
+    run_here()
+    monkeypatch.setattr(planner, "SACREBLEU", "9.9")
+    state = planned()
+    assert {state.plan.steps[step].kind for step in state.missing(state.plan.steps)} == {"score"}
 
 
 def test_a_row_never_mixes_two_pretrainings(run_here):
