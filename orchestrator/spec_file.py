@@ -78,7 +78,7 @@ def with_changes(written: dict[str, Any], changes: Mapping[str, Any]) -> dict[st
                 raise InputError(f"{dotted}: `{section}` is a value, with no settings under it.")
             place[section] = dict(inner)  # a copy, since a YAML anchor may share it with another section
             place = place[section]
-        place[last] = value
+        place[last] = copy.deepcopy(value)
     return changed
 
 

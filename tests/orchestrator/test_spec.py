@@ -109,7 +109,9 @@ def test_exclude_overrides_and_dotted_axes(planned):
 
 
 def test_a_setting_on_the_command_line_beats_an_override(planned):
-    state = planned({"overrides": [{"where": {}, "set": {"training": {"max_steps": 9}}}], "training.max_steps": 2})
+    overrides = [{"where": {}, "set": {"training": {"max_steps": 9}}}]
+    state = planned({"overrides": overrides, "training.max_steps": 2})
+    assert overrides[0]["set"] == {"training": {"max_steps": 9}}  # the caller's own, which may be used again
     assert {step.settings["settings"]["max_steps"] for step in kinds(state, "train")} == {2}
 
 
