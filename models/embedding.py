@@ -35,10 +35,10 @@ class TypologyTags(nn.Module):
 class Embedding(nn.Module):
     frequencies: Tensor
 
-    def __init__(self, tokens: int, width: int, typology: TypologyTags | None) -> None:
+    def __init__(self, tokens: int, width: int) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.randn(tokens, width) * width**-0.5)
-        self.typology = typology
+        self.typology: TypologyTags | None = None
         self.dropout = Dropout()
         self.register_buffer("frequencies", 10_000 ** -(torch.arange(0, width, 2) / width), persistent=False)
 

@@ -64,7 +64,7 @@ class Transformer(nn.Module):
             nn.LayerNorm(width, bias=architecture.biases) if architecture.norm == "pre" else nn.Identity()
             for _ in range(2)
         )
-        self.embedding = Embedding(len(vocabulary), width, None)
+        self.embedding = Embedding(len(vocabulary), width)
         self.output = (
             None if architecture.tied_embeddings else nn.Parameter(torch.randn(vocabulary.pieces, width) * width**-0.5)
         )

@@ -6,6 +6,7 @@ from itertools import combinations
 
 from ..datasets.errors import InputError
 from ..datasets.typology import syntax_vector
+from .settings import NEEDS
 
 MASK = "<mask>"
 BASE = "<base>"
@@ -107,6 +108,6 @@ def reserved_tags(languages: Sequence[str]) -> list[str]:
         BASE,
         *(make(language) for language in languages for make in makers),
         *(pair_tag(one, other) for one, other in combinations(languages, 2)),
-        *map(pretraining_tag, ("MASS", "BMASS", "BRSS.F", "BRSS.R", "BMRSS")),
+        *map(pretraining_tag, NEEDS),
         *(f"<spare:{number}>" for number in range(SPARE_TAGS)),
     ]

@@ -14,7 +14,7 @@ from mlflow.entities import Metric, Param, Run, RunTag
 from .report import markdown_report
 from .state import State
 from .tracked_runs import TrackedRun, tracked_runs
-from .tracking import default_uri
+from .tracking import default_database, default_uri
 
 _MAX_PARAM_CHARACTERS = 500
 
@@ -32,14 +32,14 @@ class MlflowView:
     def __init__(self, state: State, uri: str) -> None:
         logging.getLogger("mlflow").setLevel(logging.ERROR)
         self._state, plan = state, state.plan
-        artifacts = None
+        database, artifacts = default_database(state.store), None
         if uri == default_uri(state.store):
-            (state.store.out / "mlflow").mkdir(exist_ok=True)
-            artifacts = (state.store.out / "mlflow" / "artifacts").as_uri()
+            database.parent.mkdir(exist_ok=True)
+            artifacts = database.with_name("artifacts").as_uri()
         self._client = client = MlflowClient(uri)
         experiment = client.get_experiment_by_name(plan.name)
         if experiment and artifacts and experiment.artifact_location != artifacts:
-            _follow_move(state.store.out / "mlflow" / "mlflow.db", experiment.artifact_location, artifacts)
+            _follow_move(database, experiment.artifact_location, artifacts)
         if experiment and experiment.lifecycle_stage == "deleted":
             client.restore_experiment(experiment.experiment_id)
         kind = {"mlflow.experimentKind": "custom_model_development"}

@@ -74,6 +74,10 @@ class Evaluation:
     languages: str
     reference_languages: str
 
+    @property
+    def last_steps(self) -> list[str]:
+        return [self.score, self.languages, self.reference_languages]
+
 
 @dataclass(frozen=True)
 class Cell:
@@ -88,7 +92,7 @@ class Cell:
 
     @property
     def last_steps(self) -> list[str]:
-        return [step for e in self.evaluations for step in (e.score, e.languages, e.reference_languages)]
+        return [step for evaluation in self.evaluations for step in evaluation.last_steps]
 
 
 @dataclass(frozen=True)

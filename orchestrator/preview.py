@@ -68,8 +68,7 @@ def show_objective(
 class _Preview:
     def __init__(self, state: State, count: int, japanese: Sequence[str]) -> None:
         self._state, self._steps, self._count, self._japanese = state, state.plan.steps, count, japanese
-        self._vocabularies: dict[str, Vocabulary] = {}
-        self.stand_in = False
+        self.stand_ins: dict[str, Vocabulary] = {}
 
     def _head(self, step_id: str, count: int) -> Iterator[str]:
         """The first lines of a read step's files, or of those behind an encode step."""
@@ -80,8 +79,8 @@ class _Preview:
         step_id = training.inputs["vocabulary"]
         if entry := self._state.entry(step_id):
             return Vocabulary.load(entry.folder)
-        if step_id not in self._vocabularies:
-            step, self.stand_in = self._steps[step_id], True
+        if step_id not in self.stand_ins:
+            step = self._steps[step_id]
             text = {
                 language: [
                     line
@@ -91,8 +90,8 @@ class _Preview:
                 for language, count in step.settings["corpora"].items()
             }
             settings = VocabularySettings(**step.settings["settings"])
-            self._vocabularies[step_id] = learn_vocabulary(text, step.settings["tags"], settings)
-        return self._vocabularies[step_id]
+            self.stand_ins[step_id] = learn_vocabulary(text, step.settings["tags"], settings)
+        return self.stand_ins[step_id]
 
     def _sentence(self, line: str, pretraining: Step, language: str, vocabulary: Vocabulary) -> Sentence:
         (tokens,) = vocabulary.encode([line.strip()])
@@ -144,7 +143,7 @@ def preview_text(state: State, count: int, japanese: Sequence[str]) -> str:
     for (_, scheme), cell in {(cell.axes["task"], cell.axes["tags"]): cell for cell in plan.cells}.items():
         sections |= preview.translation(plan.steps[cell.training], scheme)
     parts = ["\n  ".join([title, *lines]) for title, lines in sections.items()]
-    if preview.stand_in:
+    if preview.stand_ins:
         parts.append(
             f"These pieces were learnt from the first {VOCABULARY_LINES:,} lines of each corpus. "
             "Once the sweep has run, --out shows its own."

@@ -42,9 +42,8 @@ def cell_rows(state: Snapshot, cell: Cell) -> list[Row]:
     model = state.entry(cell.training)
     rows = []
     for evaluation in cell.evaluations:
-        steps = [evaluation.score, evaluation.languages, evaluation.reference_languages]
         row = cell.axes | {"direction": evaluation.direction, "zero_shot": evaluation.zero_shot}
-        row |= {"status": state.status(steps), "error": state.failure(steps)}
+        row |= {"status": state.status(evaluation.last_steps), "error": state.failure(evaluation.last_steps)}
         row |= {name: info(evaluation.score, name) for name in _SCORES}
         row |= {
             "off_target": info(evaluation.languages, "off_target"),
@@ -70,7 +69,5 @@ def results(state: Snapshot) -> list[Row]:
     return [row for cell in state.plan.cells for row in cell_rows(state, cell)]
 
 
-def write_results(state: Snapshot) -> list[Row]:
-    rows = results(state)
-    write_json(state.store.out / "results.json", rows, indent=1)
-    return rows
+def write_results(state: Snapshot) -> None:
+    write_json(state.store.out / "results.json", results(state), indent=1)

@@ -6,6 +6,7 @@ import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
@@ -28,8 +29,12 @@ INTERRUPTED_SECONDS = 10
 log = logging.getLogger(__name__)
 
 
+def default_database(store: Store) -> Path:
+    return store.out / "mlflow" / "mlflow.db"
+
+
 def default_uri(store: Store) -> str:
-    return f"sqlite:///{quote(str(store.out / 'mlflow' / 'mlflow.db'))}"
+    return f"sqlite:///{quote(str(default_database(store)))}"
 
 
 def tracking_uri(state: State) -> str:
