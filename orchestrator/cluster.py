@@ -14,7 +14,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from pathlib import Path
 
 from ..datasets.errors import InputError
@@ -55,6 +55,42 @@ def private_ray_environment(home: Path) -> dict[str, str]:
     }
 
 
+def _on_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
+@contextmanager
+def _ctrl_c_deferred() -> Iterator[None]:
+    handler, pressed = signal.getsignal(signal.SIGINT), []
+    if handler is None or not _on_main_thread():
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *_: pressed.append(True))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if pressed:
+            signal.raise_signal(signal.SIGINT)
+
+
+def _shut_down(scratch: Path) -> None:
+    """Agents that are still starting outlive `ray.shutdown`. Ours descend from a process that names `scratch`."""
+    import psutil
+    import ray
+
+    with _ctrl_c_deferred():
+        ours = []
+        for child in psutil.Process().children():
+            with suppress(psutil.Error):
+                if any(str(scratch) in word for word in child.cmdline()):
+                    ours += [child, *child.children(recursive=True)]
+        ray.shutdown(wait_for_processes=True)
+        for process in ours:
+            with suppress(psutil.Error):
+                process.kill()
+
+
 @contextmanager
 def ray_session(address: str | None, cpus: int | None) -> Iterator[Path]:
     """Yields a scratch folder. Whatever ends the block, a Ray started here is stopped and its files removed."""
@@ -74,7 +110,7 @@ def ray_session(address: str | None, cpus: int | None) -> Iterator[Path]:
 
         if ray.is_initialized():
             raise InputError("this process is already connected to Ray. Call ray.shutdown() first.")
-        stack.callback(ray.shutdown, wait_for_processes=True)
+        stack.callback(_shut_down, scratch)
         on_sigterm = signal.getsignal(signal.SIGTERM)
         quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
         if address:
@@ -84,16 +120,17 @@ def ray_session(address: str | None, cpus: int | None) -> Iterator[Path]:
                 raise InputError(f"cannot join Ray at {address}: {error}") from None
         else:
             ray_constants.ENABLE_RAY_CLUSTER = False  # in case the caller had imported Ray already
-            ray.init(
-                "local",
-                num_cpus=cpus,
-                include_dashboard=False,
-                object_store_memory=_OBJECT_STORE_BYTES,
-                runtime_env={"env_vars": _WORKERS | {"HOME": home}},
-                _temp_dir=str(scratch),
-                **quiet,
-            )
+            with _ctrl_c_deferred():  # `shutdown` cannot stop a Ray that is half started
+                ray.init(
+                    "local",
+                    num_cpus=cpus,
+                    include_dashboard=False,
+                    object_store_memory=_OBJECT_STORE_BYTES,
+                    runtime_env={"env_vars": _WORKERS | {"HOME": home}},
+                    _temp_dir=str(scratch),
+                    **quiet,
+                )
             os.environ["HOME"] = home
-        if on_sigterm is not None and threading.current_thread() is threading.main_thread():
+        if on_sigterm is not None and _on_main_thread():
             signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own would exit without our clean-up
         yield scratch

@@ -284,6 +284,17 @@ def test_nothing_is_left_running(spec, program, mtsweep, ending):
     assert ("Not running" in mtsweep("status", out).stdout) == (ending != "worker killed")
 
 
+def test_ctrl_c_while_ray_starts_leaves_nothing(spec, program):
+    with background(program, "run", spec, "--out", spec.with_name("out"), stderr=subprocess.PIPE) as run:
+        family = wait_for(
+            lambda: (found := run.children(recursive=True)) and len(found) > len(run.children()) and found
+        )
+        os.killpg(run.pid, signal.SIGINT)
+        errors = run.communicate(timeout=240)[1]
+    assert (run.returncode, "Traceback" in errors) == (130, False)
+    wait_for(lambda: not alive(family), seconds=10)
+
+
 def test_a_running_cluster_is_joined_and_left_running(spec, mtsweep, tmp_path_factory):
     home = tmp_path_factory.mktemp("h")
     environment = os.environ | private_ray_environment(home)
