@@ -11,7 +11,7 @@ from langdetect.detector_factory import PROFILES_DIRECTORY, DetectorFactory
 from langdetect.lang_detect_exception import LangDetectException
 
 from mtsweep.datasets.text import read_lines
-from mtsweep.orchestrator.off_target import UNKNOWN, all_languages, detect_languages
+from mtsweep.orchestrator.evidence.off_target import UNKNOWN, all_languages, detect_languages
 
 TEXTS = {"short lines": "massive/test.{}.gz", "news": "ntrex/test.{}.gz"}
 LANGUAGES = ["en", "it", "ja", "nl", "ro"]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from bench import Bench, Row
 
-from mtsweep.orchestrator.markdown import table
+from mtsweep.orchestrator.reports.markdown import table
 
 MEASURES = {
     "time_to_quality": "training time to fairseq's BLEU, and BLEU at equal time",

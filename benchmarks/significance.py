@@ -16,8 +16,8 @@ from random import Random
 from bench import Bench, Row
 
 from mtsweep.datasets.text import read_lines, write_lines
-from mtsweep.orchestrator.scoring import bleu_statistics
-from mtsweep.orchestrator.significance import paired_bootstrap
+from mtsweep.orchestrator.evidence.scoring import bleu_statistics
+from mtsweep.orchestrator.evidence.significance import Output, paired_bootstrap
 
 LINES, SYSTEMS, COLUMNS_A_DIRECTION, RESAMPLES = 1812, 11, 6, 1000
 TOKENISERS = {"ja-en": "13a", "en-ja": "ja-mecab"}
@@ -40,7 +40,8 @@ def _column(bench: Bench, folder: Path, direction: str, seed: int) -> dict[str, 
     start = time.process_time()
     baseline, *others = (bleu_statistics(lines, references, TOKENISERS[direction], False) for lines in systems)
     middle = time.process_time()
-    ours = [paired_bootstrap(other, baseline, RESAMPLES)[1] for other in others]
+    first = Output(baseline.copy, RESAMPLES)
+    ours = [paired_bootstrap(Output(other.copy, RESAMPLES), first) for other in others]
     return {
         "counting": middle - start,
         "testing": time.process_time() - middle,

@@ -72,3 +72,9 @@ class VocabularySettings:
     learn_from: Literal["all", "sample"] = setting(
         "all", "`all` training and monolingual text, or only the cell's own training `sample`."
     )
+
+
+@dataclass(frozen=True)
+class TypologySettings:
+    features: str = setting("syntax_wals", "A [feature set](methods.md#language-tags), or several joined by `+`.")
+    shuffled: bool = setting(False, "A control: each language's values are put in a random order, by the cell's seed.")

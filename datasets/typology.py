@@ -1,4 +1,4 @@
-"""The 103 WALS syntax features of a language, from lang2vec's `syntax_wals` set.
+"""The typological features of a language, from lang2vec's sets.
 
 The data files are read directly. Importing lang2vec fails without `pkg_resources`, and from any console script,
 where its own `bin/lang2vec.py` shadows the package.
@@ -8,10 +8,31 @@ import json
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from .errors import InputError
+
+_PHOIBLE = ("aa", "gm", "saphon", "spa", "ph", "ra", "upsid")
+# name -> the file, the source within it, and the start of its features' names
+FEATURE_SETS = {
+    "syntax_wals": ("features", "WALS", "S_"),
+    "syntax_sswl": ("features", "SSWL", "S_"),
+    "syntax_ethnologue": ("features", "ETHNO", "S_"),
+    "syntax_knn": ("feature_predictions", "predicted", "S_"),
+    "phonology_wals": ("features", "WALS", "P_"),
+    "phonology_ethnologue": ("features", "ETHNO", "P_"),
+    "phonology_knn": ("feature_predictions", "predicted", "P_"),
+    "inventory_ethnologue": ("features", "ETHNO", "INV_"),
+    "inventory_knn": ("feature_predictions", "predicted", "INV_"),
+    **{f"inventory_phoible_{name}": ("features", f"PHOIBLE_{name.upper()}", "INV_") for name in _PHOIBLE},
+}
+
+
+class _FeatureSet(NamedTuple):
+    names: list[str]
+    by_language: dict[str, np.ndarray]
 
 
 def _data(name: str) -> Path:
@@ -28,16 +49,29 @@ def iso_639_3(language: str) -> str:
 
 
 @cache
-def _database() -> dict[str, np.ndarray]:
-    with np.load(_data("features.npz")) as file:
-        syntax = np.char.startswith(file["feats"], "S_")
-        values = file["data"][:, syntax, file["sources"].tolist().index("WALS")]
-        return dict(zip(file["langs"].tolist(), values, strict=True))
+def _feature_set(name: str) -> _FeatureSet:
+    if name not in FEATURE_SETS:
+        raise InputError(f"typology.features: '{name}' is none of {', '.join(FEATURE_SETS)}.")
+    stem, source, prefix = FEATURE_SETS[name]
+    with np.load(_data(f"{stem}.npz")) as file:
+        own = np.char.startswith(file["feats"], prefix)
+        values = file["data"][:, own, file["sources"].tolist().index(source)]
+        return _FeatureSet(file["feats"][own].tolist(), dict(zip(file["langs"].tolist(), values, strict=True)))
 
 
-def syntax_vector(language: str) -> list[int]:
-    """+1 where a feature is present, -1 where absent and 0 where unknown. The file has 1, 0 and -1 for these."""
-    stored = _database().get(iso_639_3(language))
-    if stored is None or (stored == -1).all():
-        raise InputError(f"WALS has no syntax features for '{language}'. Name it by its ISO 639-3 code.")
+def _sets(features: str) -> dict[str, _FeatureSet]:
+    return {name: _feature_set(name) for name in map(str.strip, features.split("+"))}
+
+
+def feature_names(features: str) -> list[str]:
+    """`features` is a set's name, or several joined by `+`."""
+    sets = _sets(features)
+    return [f"{name}:{own}" if len(sets) > 1 else own for name, found in sets.items() for own in found.names]
+
+
+def feature_vector(language: str, features: str) -> list[int]:
+    """+1 where a feature is present, -1 where absent and 0 where unknown. The files have 1, 0 and -1 for these."""
+    parts = [found.by_language.get(iso_639_3(language), [-1] * len(found.names)) for found in _sets(features).values()]
+    if ((stored := np.concatenate(parts)) == -1).all():
+        raise InputError(f"{features} has no features for '{language}'. Use its ISO 639-3 code, or other features.")
     return np.select([stored == 1, stored == 0], [1, -1], 0).tolist()

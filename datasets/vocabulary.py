@@ -27,7 +27,7 @@ _BOUNDARY = "\U0010fffd"
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uff66-\uff9f]")  # Thai, Lao, kana, kanji
 
 
-def _spaces_its_words(line: str) -> bool:
+def spaces_its_words(line: str) -> bool:
     """True of English, say, and of Japanese that has been tokenised."""
     line = line.lstrip(" ")
     return not _UNSPACED_SCRIPT.search(line) or 8 * line.count(" ") >= len(line)
@@ -35,7 +35,7 @@ def _spaces_its_words(line: str) -> bool:
 
 def _with_leading_space(line: str) -> str:
     """Makes the first word look like the others, or it would show which bunsetsu of a reordered sentence led."""
-    return f" {line}" if line and _spaces_its_words(line) else line
+    return f" {line}" if line and spaces_its_words(line) else line
 
 
 class Vocabulary:
@@ -71,7 +71,7 @@ class Vocabulary:
 
     def decode(self, tokens: Sequence[int]) -> str:
         text = self._processor.Decode(list(tokens))
-        return text.removeprefix(" ") if _spaces_its_words(text) else text
+        return text.removeprefix(" ") if spaces_its_words(text) else text
 
     @cached_property
     def byte_lengths(self) -> list[int]:

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from ..datasets.errors import InputError
+from ..datasets.settings import TypologySettings
 from ..datasets.vocabulary import Vocabulary
 from ..objectives.tags import Tagging, Taggings
 from .settings import Architecture
@@ -18,14 +19,14 @@ FORMAT = 2
 """Format 1 lacks `writes`, and the fields of `Architecture` that have a default."""
 
 
-def save_model(folder: Path, model: Transformer, taggings: Taggings) -> None:
+def save_model(folder: Path, model: Transformer, taggings: Taggings, features: TypologySettings | None = None) -> None:
     description = {
         "format": FORMAT,
         "architecture": asdict(model.architecture),
         "typology": model.typology,
         "writes": model.writes,
         "taggings": taggings,
-    }
+    } | ({"features": features} if features else {})
     (folder / "model.json").write_text(json.dumps(description, default=asdict))
     weights = {name: weight.cpu().numpy() for name, weight in model.state_dict().items()}
     np.savez(folder / "weights.npz", allow_pickle=False, **weights)
@@ -35,6 +36,11 @@ def save_model(folder: Path, model: Transformer, taggings: Taggings) -> None:
 def load_weights(folder: Path) -> dict[str, torch.Tensor]:
     with np.load(folder / "weights.npz", allow_pickle=False) as weights:
         return {name: torch.from_numpy(weight) for name, weight in weights.items()}
+
+
+def typology_settings(folder: Path) -> TypologySettings:
+    """What the vectors of a Typ-insert model stand for."""
+    return TypologySettings(**json.loads((folder / "model.json").read_bytes()).get("features", {}))
 
 
 def load_model(folder: Path) -> tuple[Transformer, Taggings]:

@@ -1,10 +1,12 @@
 """Fills in the training settings that follow from the recipe and the size of the data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ..datasets.errors import InputError
 from .settings import OptimisationSettings, Recipe, TrainingSettings
+
+Measure = Literal["accuracy", "loss"]
 
 
 @dataclass(frozen=True)
@@ -18,11 +20,18 @@ class Regimen:
     label_smoothing: float
     validate_every: int
     patience: int
-    select_by: Literal["accuracy", "loss"]
+    select_by: Measure
 
 
 def _clamp(value: float, low: int, high: int) -> int:
     return round(max(low, min(high, value)))
+
+
+def shortened(whole: Regimen, share: float) -> Regimen:
+    """The same training, warm-up and decay included, in a `share` of the steps."""
+    warmup_steps = max(1, round(whole.warmup_steps * share))
+    max_steps = min(whole.max_steps, max(warmup_steps + 1, round(whole.max_steps * share)))
+    return replace(whole, max_steps=max_steps, warmup_steps=warmup_steps)
 
 
 def writes_only_targets(settings: TrainingSettings, languages: int, pretrained: bool) -> bool:
@@ -30,6 +39,10 @@ def writes_only_targets(settings: TrainingSettings, languages: int, pretrained: 
     if settings.output_pieces:
         return settings.output_pieces == "targets"
     return settings.recipe == "fast" and languages == 1 and not pretrained
+
+
+def selection(select_by: Measure | None, recipe: Recipe) -> Measure:
+    return select_by or ("accuracy" if recipe == "fast" else "loss")
 
 
 def regimen(settings: OptimisationSettings, recipe: Recipe, width: int, tokens: int) -> Regimen:
@@ -55,5 +68,5 @@ def regimen(settings: OptimisationSettings, recipe: Recipe, width: int, tokens: 
         label_smoothing=settings.label_smoothing,
         validate_every=stopping.validate_every or _clamp(epoch, 100, 5000),
         patience=stopping.patience,
-        select_by=stopping.select_by or ("accuracy" if fast else "loss"),
+        select_by=selection(stopping.select_by, recipe),
     )

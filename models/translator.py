@@ -23,11 +23,11 @@ class Translator:
     """Loads a model's folder, on a GPU if there is one and `device` is not given."""
 
     def __init__(self, folder: str | Path, decoding: DecodingSettings | None = None, device: str | None = None) -> None:
-        self._model, self._taggings = load_model(Path(folder))
-        if not self._taggings:
+        self.model, self.taggings = load_model(Path(folder))
+        if not self.taggings:
             raise InputError(f"{folder} is only pre-trained. Give a folder named under `model` in results.json.")
-        self._model.to(device or ("cuda" if torch.cuda.is_available() else "cpu"))
-        for module in self._model.modules():
+        self.model.to(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        for module in self.model.modules():
             if isinstance(module, torch.nn.Linear):  # stored by columns, small matrices multiply faster on a CPU
                 module.weight.data = module.weight.data.T.contiguous().T
         self.decoding = decoding or DecodingSettings()
@@ -42,10 +42,10 @@ class Translator:
         """A blank line gives a blank line. `to` may be left out if the model writes one language."""
         if isinstance(lines, str):
             raise TypeError("translate takes a list of lines")
-        if to is None and len(self._taggings) > 1:
-            raise InputError(f"say which language to translate to: {', '.join(self._taggings)}.")
-        vocabulary, decoding = self._model.vocabulary, self.decoding
-        prefix, start = tag_ids(choose_tagging(self._taggings, source, to or next(iter(self._taggings))), vocabulary)
+        if to is None and len(self.taggings) > 1:
+            raise InputError(f"say which language to translate to: {', '.join(self.taggings)}.")
+        vocabulary, decoding = self.model.vocabulary, self.decoding
+        prefix, start = tag_ids(choose_tagging(self.taggings, source, to or next(iter(self.taggings))), vocabulary)
         rows = vocabulary.encode([line.strip() for line in lines])
         for line, row in zip(lines, rows, strict=True):
             if len(row) > MAX_SOURCE_TOKENS:
@@ -55,13 +55,13 @@ class Translator:
                 )
         outputs = [""] * len(lines)
         todo = [index for index, row in enumerate(rows) if row]
-        cells = BATCH_CELLS.get(self._model.device.type, BATCH_CELLS["cpu"]) // decoding.beam
+        cells = BATCH_CELLS.get(self.model.device.type, BATCH_CELLS["cpu"]) // decoding.beam
         groups = length_groups([len(rows[index]) + 1 for index in todo], cells)
         for done, group in enumerate(groups, 1):
             batch = [todo[member] for member in group]
             sources = [[*prefix, *rows[index], END] for index in batch]
             limits = [int(decoding.max_length_ratio * len(rows[index])) + EXTRA_TOKENS for index in batch]
-            found = beam_search(self._model, sources, limits, start, decoding.beam, decoding.length_penalty)
+            found = beam_search(self.model, sources, limits, start, decoding.beam, decoding.length_penalty)
             for index, tokens in zip(batch, found, strict=True):
                 outputs[index] = vocabulary.decode(tokens).strip()
             progress(done / len(groups))

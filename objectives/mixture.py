@@ -5,9 +5,10 @@ the same number of updates, the same amount of text and the same share of Japane
 """
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,10 +23,11 @@ from .brss import brss_forward, brss_reverse
 from .example import Example
 from .mass import mass
 from .noise import Noise, Sentence
+from .plugins import Make, load_objective
 from .settings import NEEDS, NoiseSettings
-from .tags import MASK, pretraining_tag
+from .tags import MASK, SPARE_TAGS, pretraining_tag, spare_tag
 
-OBJECTIVES: dict[str, Callable[[Sentence, Noise], Example]] = {
+OBJECTIVES: dict[str, Make] = {
     "MASS": mass,
     "BMASS": bmass,
     "BRSS.F": brss_forward,
@@ -34,10 +36,26 @@ OBJECTIVES: dict[str, Callable[[Sentence, Noise], Example]] = {
 }
 
 
-def tagged_example(objective: str, language: str, sentence: Sentence, noise: Noise, vocabulary: Vocabulary) -> Example:
-    example = OBJECTIVES[objective](sentence, noise)
-    tags = [vocabulary.tags[pretraining_tag(language)], vocabulary.tags[pretraining_tag(objective)]]
-    return example._replace(source=tags + example.source)
+class Maker(NamedTuple):
+    """An objective, with its tag and the fewest bunsetsu that it can work on."""
+
+    make: Make
+    tag: str
+    bunsetsu: int
+
+    def example(self, language: str, sentence: Sentence, noise: Noise, vocabulary: Vocabulary) -> Example:
+        example = self.make(sentence if self.bunsetsu else Sentence(sentence.tokens), noise)
+        tags = [vocabulary.tags[pretraining_tag(language)], vocabulary.tags[self.tag]]
+        return example._replace(source=tags + example.source)
+
+
+def makers(plugins: Mapping[str, str]) -> dict[str, Maker]:
+    """The built-in objectives, and the `plugins`, whose sources are given by name."""
+    table = {name: Maker(make, pretraining_tag(name), NEEDS[name].bunsetsu) for name, make in OBJECTIVES.items()}
+    for number, name in enumerate(sorted(plugins), 1):
+        own = load_objective(name, plugins[name])
+        table[name] = Maker(own, spare_tag(SPARE_TAGS - number), own.bunsetsu)
+    return table
 
 
 @dataclass(frozen=True)
@@ -50,8 +68,8 @@ class Monotext:
     lines: np.ndarray
     objectives: Sequence[str]
 
-    def stream(self, objective: str) -> Stream:
-        lines, fewest = self.lines, NEEDS[objective].bunsetsu
+    def stream(self, objective: str, fewest: int) -> Stream:
+        lines = self.lines
         if fewest:
             assert self.bunsetsu is not None
             lines = lines[self.bunsetsu.lengths(lines) >= fewest * FIELDS]
@@ -65,15 +83,22 @@ class Monotext:
 
 class PretrainingBatches:
     def __init__(
-        self, texts: Sequence[Monotext], vocabulary: Vocabulary, noise: NoiseSettings, batch_tokens: int, seed: int
+        self,
+        texts: Sequence[Monotext],
+        vocabulary: Vocabulary,
+        noise: NoiseSettings,
+        batch_tokens: int,
+        seed: int,
+        plugins: Mapping[str, str] | None = None,
     ) -> None:
+        self._makers = makers(plugins or {})
         self._texts, self._vocabulary, self._noise, self._seed = texts, vocabulary, noise, seed
         self._samplers: dict[str, Sampler] = {}
         self.seen: dict[str, Counter[str]] = {}
         """By language and objective: the sentences that it cannot use, those seen, and the tokens predicted."""
         for index, text in enumerate(texts):
             for slot, objective in enumerate(text.objectives):
-                name, stream = f"{text.language} {objective}", text.stream(objective)
+                name, stream = f"{text.language} {objective}", text.stream(objective, self._makers[objective].bunsetsu)
                 self._samplers[name] = Sampler([stream], batch_tokens, [seed, index, slot])
                 self.seen[name] = Counter(left_out=len(text.lines) - len(stream.lines), sentences=0, predicted_tokens=0)
 
@@ -85,7 +110,7 @@ class PretrainingBatches:
         name = f"{text.language} {objective}"
         noise = Noise(self._noise, Random(f"{self._seed}/{step}"), vocabulary.tags[MASK], vocabulary.pieces)
         examples = [
-            tagged_example(objective, text.language, text.sentence(line), noise, vocabulary)
+            self._makers[objective].example(text.language, text.sentence(line), noise, vocabulary)
             for _, line in self._samplers[name].batch(own_step)
         ]
         self.seen[name].update(sentences=len(examples), predicted_tokens=sum(len(e.target) for e in examples))

@@ -33,5 +33,5 @@ COMBINATIONS = {name: (name,) for name in NEEDS} | {"JASS": ("BMASS", "BRSS.F")}
 
 
 def japanese_objectives(pretrain: str) -> list[str]:
-    """The objectives that take turns on Japanese. Every other language gets MASS."""
-    return sorted({objective for name in pretrain.split("+") for objective in COMBINATIONS[name]})
+    """The built-in objectives that take turns on Japanese. With any of them, every other language gets MASS."""
+    return sorted({objective for name in pretrain.split("+") for objective in COMBINATIONS.get(name, ())})

@@ -1,16 +1,19 @@
 """Language tag schemes: how a model is told which language to write (Hirano, Ouchi and Watanabe)."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from random import Random
 
 from ..datasets.errors import InputError
-from ..datasets.typology import syntax_vector
+from ..datasets.settings import TypologySettings
+from ..datasets.typology import feature_vector
 from .settings import NEEDS
 
 MASK = "<mask>"
 BASE = "<base>"
 SPARE_TAGS = 8
+_THE_PAPERS = TypologySettings()
 
 
 @dataclass(frozen=True)
@@ -43,12 +46,19 @@ def pretraining_tag(name: str) -> str:
     return f"<pre:{name}>"
 
 
+def spare_tag(number: int) -> str:
+    """For plug-ins: their tag schemes take these from the first up, and their objectives from the last down."""
+    return f"<spare:{number}>"
+
+
 def _shared_tags(target: str, targets: Sequence[str]) -> tuple[str, ...]:
     return tuple(pair_tag(target, other) for other in sorted(targets) if other != target)
 
 
-# (source language, target language, all the model's target languages) -> its tags
-SCHEMES: dict[str, Callable[[str, str, Sequence[str]], Tagging]] = {
+Scheme = Callable[[str, str, Sequence[str]], Tagging]
+"""From the source language, the target language and all the model's target languages."""
+
+SCHEMES: dict[str, Scheme] = {
     "none": lambda source, target, targets: Tagging(),
     "Target": lambda source, target, targets: Tagging((target_tag(target),)),
     "Tsim": lambda source, target, targets: Tagging((target_tag(target), *_shared_tags(target, targets))),
@@ -65,9 +75,10 @@ Taggings = dict[str, dict[str, Tagging]]
 """A model's tags, by target and then source language."""
 
 
-def taggings(scheme: str, sources: Sequence[str], targets: Sequence[str]) -> Taggings:
-    """Refuses a scheme under which the model could not tell which of `targets` to write."""
-    table = {target: {source: SCHEMES[scheme](source, target, targets) for source in sources} for target in targets}
+def taggings(scheme: str, sources: Sequence[str], targets: Sequence[str], own: Scheme | None = None) -> Taggings:
+    """Refuses a scheme under which the model could not tell which of `targets` to write. `own` is a plug-in."""
+    make = own or SCHEMES[scheme]
+    table = {target: {source: make(source, target, targets) for source in sources} for target in targets}
     for one, other in combinations(targets, 2):
         if table[one] == table[other]:
             raise InputError(
@@ -75,6 +86,21 @@ def taggings(scheme: str, sources: Sequence[str], targets: Sequence[str]) -> Tag
                 "Use another scheme, or exclude these cells."
             )
     return table
+
+
+def with_spare_tags(table: Taggings, reserved: Collection[str], spare: int) -> Taggings:
+    """Gives one of so many `spare` ids to each tag that the vocabulary has not `reserved`."""
+    used = {tag for own in table.values() for tags in own.values() for tag in (*tags.encoder, tags.decoder) if tag}
+    if len(new := sorted(used.difference(reserved))) > spare:
+        raise InputError(f"tags: the scheme has {len(new)} tags of its own, and there are ids for {spare}.")
+    ids = {tag: tag for tag in used} | {tag: spare_tag(number) for number, tag in enumerate(new)}
+    return {
+        target: {
+            source: Tagging(tuple(ids[tag] for tag in tags.encoder), tags.decoder and ids[tags.decoder])
+            for source, tags in own.items()
+        }
+        for target, own in table.items()
+    }
 
 
 def choose_tagging(table: Taggings, source: str | None, target: str) -> Tagging:
@@ -85,19 +111,24 @@ def choose_tagging(table: Taggings, source: str | None, target: str) -> Tagging:
     if source in by_source:
         return by_source[source]
     known, tagging = next(iter(by_source.items()))
-    if source_tag(known) in tagging.encoder and (source or len(by_source) > 1):
+    if len(set(by_source.values())) > 1 or (source and source_tag(known) in tagging.encoder):
         raise InputError(f"the model's tags name the source language, which must be one of {', '.join(by_source)}.")
     return tagging
 
 
-def typology_vectors(scheme: str, targets: Sequence[str]) -> dict[str, list[int]]:
+def typology_vectors(
+    scheme: str, targets: Sequence[str], settings: TypologySettings = _THE_PAPERS, seed: int = 1
+) -> dict[str, list[int]]:
     """The feature vector behind each tag that has one."""
     if scheme != "Typ-insert":
         return {}
+    vectors = {language: feature_vector(language, settings.features) for language in targets}
     for one, other in combinations(targets, 2):
-        if syntax_vector(one) == syntax_vector(other):
-            raise InputError(f"tags: Typ-insert cannot tell {one} from {other}: their WALS features are equal.")
-    return {typology_tag(language): syntax_vector(language) for language in targets}
+        if vectors[one] == vectors[other]:
+            raise InputError(f"tags: Typ-insert cannot tell {one} from {other}: their {settings.features} are equal.")
+    for language, vector in vectors.items() if settings.shuffled else ():
+        Random(f"{seed}/{language}").shuffle(vector)
+    return {typology_tag(language): vector for language, vector in vectors.items()}
 
 
 def reserved_tags(languages: Sequence[str]) -> list[str]:
@@ -109,5 +140,5 @@ def reserved_tags(languages: Sequence[str]) -> list[str]:
         *(make(language) for language in languages for make in makers),
         *(pair_tag(one, other) for one, other in combinations(languages, 2)),
         *map(pretraining_tag, NEEDS),
-        *(f"<spare:{number}>" for number in range(SPARE_TAGS)),
+        *map(spare_tag, range(SPARE_TAGS)),
     ]

@@ -1,32 +1,73 @@
 """The commands as Python functions. A user's mistake raises `InputError`; progress goes to the `mtsweep` logger."""
 
-import json
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from ..datasets.errors import InputError
 from .axes import cell_filter
 from .corpora.checks import check_corpora
 from .corpora.digests import Digests
+from .evidence.comparisons import Row
+from .evidence.results import Results
 from .grid import expand
 from .overview import chosen_cells, logs_text, plan_text, status_text, steps_for
 from .plan import Cell
 from .planner import make_plan
-from .report import markdown_report
-from .results import Row, cell_rows, results
+from .reports.examples import chosen_examples
+from .reports.formats import Format, check_format, rows_written, written
+from .reports.spreadsheet import records
+from .reports.sweep import sweep_report
 from .runner import run_steps
-from .spec import ResourceSettings
-from .spec_file import read_spec
+from .spec import CompareSettings, ResourceSettings, ScoringSettings
+from .spec_file import check, read_spec
 from .state import Snapshot, State
 from .store import Store
 from .unused import describe_unused, find_unused, remove_unused
 
-__all__ = ["InputError", "clean", "logs", "plan", "preview", "report", "run", "status"]
+if TYPE_CHECKING:
+    import pandas
+
+    from ..models.translator import Translator
+    from .evidence.explanation import DevFiles
+    from .evidence.outputs import Files
+
+__all__ = [
+    "InputError",
+    "Translator",
+    "clean",
+    "compare",
+    "examples",
+    "explain",
+    "figures",
+    "load_results",
+    "logs",
+    "plan",
+    "preview",
+    "report",
+    "run",
+    "status",
+]
 
 Values = Mapping[str, Any] | None
+
+
+def __getattr__(name: str) -> Any:
+    if name != "Translator":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from ..models.translator import Translator  # only now, since it imports torch
+
+    return Translator
+
+
+def show_progress() -> None:
+    """On standard error, unless the caller has set logging up."""
+    if not (log := logging.getLogger("mtsweep")).hasHandlers():
+        log.addHandler(logging.StreamHandler())
+        log.setLevel(logging.INFO)
+        log.propagate = False
 
 
 def _cells(state: State, only: Values) -> list[Cell]:
@@ -34,10 +75,10 @@ def _cells(state: State, only: Values) -> list[Cell]:
 
 
 def prepare(spec: str | Path, out: str | Path, changes: Values) -> tuple[State, Digests, ResourceSettings]:
-    written, store = read_spec(Path(spec), changes or {}), Store(out)
-    grid, digests = expand(written), Digests(store)
+    text, store = read_spec(Path(spec), changes or {}), Store(out)
+    grid, digests = expand(text), Digests(store)
     return (
-        State(make_plan(grid, written, Path(spec).absolute().parent, digests, changes or {}), store),
+        State(make_plan(grid, text, Path(spec).absolute().parent, digests, changes or {}), store),
         digests,
         grid.spec.resources,
     )
@@ -57,13 +98,14 @@ def run(
     `changes` are dotted settings, and `only` axis values or lists of them. Without `address`, a private Ray is
     started on `cpus` cores. A cell that fails raises nothing: its rows have the `status` "failed" and an `error`.
     """
+    show_progress()
     state, digests, resources = prepare(spec, out, changes)
     cells = _cells(state, only)
     with state.store.writing():
         digests.remember()
         run_steps(state, steps_for(state, cells), resources, cpus, address)
-    ended = state.snapshot()
-    return [row for cell in cells for row in cell_rows(ended, cell)]
+    ended, chosen = Results(state.snapshot()), set(map(id, cells))
+    return [row for result, row in zip(ended.all, ended.rows, strict=True) if id(result.cell) in chosen]
 
 
 def plan(spec: str | Path, out: str | Path, *, changes: Values = None, only: Values = None) -> str:
@@ -116,8 +158,96 @@ def clean(out: str | Path, confirm: Callable[[str], bool]) -> int:
     return sum(unused.sizes.values())
 
 
-def report(out: str | Path, format: Literal["md", "json"] = "md") -> str:
-    if format not in ("md", "json"):
-        raise InputError(f"format: '{format}' is neither md nor json.")
-    state = Snapshot.open(out)
-    return markdown_report(state) if format == "md" else json.dumps(results(state), indent=1, ensure_ascii=False) + "\n"
+def load_results(out: str | Path, *, means: bool = False) -> "pandas.DataFrame":
+    """The rows of results.json, with flat columns. With `means`, a row for each mean over seeds, as in the report."""
+    import pandas
+
+    results = Results(Snapshot.open(out))
+    return pandas.DataFrame(records(results.means() if means else results.rows))
+
+
+def report(
+    out: str | Path,
+    format: Format = "md",
+    *,
+    rows: Sequence[str] = (),
+    columns: Sequence[str] = (),
+    metrics: Sequence[str] = (),
+) -> str:
+    """`rows` and `columns` are axes, `direction` or `test_set`."""
+    return sweep_report(Results(Snapshot.open(out)), format, *map(_names, (rows, columns, metrics)))
+
+
+def _names(names: Sequence[str]) -> list[str]:
+    return [name.strip() for own in ([names] if isinstance(names, str) else names) for name in own.split(",")]
+
+
+def figures(out: str | Path, folder: str | Path) -> list[Path]:
+    """Writes each of the report's figures into `folder`, as PDF, SVG and PNG."""
+    from .reports.figures import figure_files
+
+    files = figure_files(Results(Snapshot.open(out)), ("pdf", "svg", "png"))
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {folder}: {error.strerror}.") from None
+    for name, content in files.items():
+        Path(folder, name).write_bytes(content)
+    return [Path(folder, name) for name in files]
+
+
+def examples(out: str | Path, cell: Values, against: Values = None, *, count: int = 5, format: Format = "md") -> str:
+    """The sentences on which a cell differs most from its baseline, or from the cell with the values `against`."""
+    if format not in ("md", "csv", "html") or count < 1:
+        raise InputError("examples are written as md, csv or html, and their count is 1 or more.")
+    results = Results(Snapshot.open(out))
+    axes = results.state.plan.cells[0].axes
+    wanted = cell_filter("the choice of cells", cell or {}, [*axes, "direction", "test_set"])
+    return written(chosen_examples(results, wanted, cell_filter("--against", against or {}, axes), count), format)
+
+
+def compare(
+    reference: str | Path,
+    systems: "Sequence[Files]",
+    language: str,
+    *,
+    baselines: int = 1,
+    scoring: Values = None,
+    testing: Values = None,
+    format: Format = "md",
+) -> str:
+    """Scores any toolkit's output files, and tests them against the first so many `baselines`.
+
+    A system is a file, or a list with a file for each seed. `scoring` and `testing` hold settings of a spec's
+    `scoring` and `compare`.
+    """
+    from .evidence.outputs import compare_outputs
+    from .reports.systems import systems_document
+
+    check_format(format)
+    settings = check(CompareSettings, dict(testing or {}))
+    rows = compare_outputs(
+        reference, systems, language, baselines, check(ScoringSettings, dict(scoring or {})), settings
+    )
+    return (
+        rows_written(rows, format) if format in ("json", "csv") else written(systems_document(rows, settings), format)
+    )
+
+
+def explain(
+    model: str | Path, *, dev: "DevFiles | None" = None, lines: int = 100, each: bool = False, format: Format = "md"
+) -> str:
+    """Ranks a multilingual model's features or tags, on so many `lines` of each dev direction.
+
+    `dev` has the source and reference files of each direction; by default, the model's own. With `each`, features
+    are changed one by one, not in the groups that the model cannot tell apart.
+    """
+    from .evidence.explanation import explain_model
+    from .reports.explanation import explanation_document
+
+    check_format(format)
+    show_progress()
+    found = explain_model(model, dev, lines, each)
+    return (
+        rows_written(found.rows, format) if format in ("json", "csv") else written(explanation_document(found), format)
+    )

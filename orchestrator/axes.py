@@ -17,18 +17,24 @@ Filter = dict[str, list[Any]]
 _UNITS = {"M": 1_000_000, "K": 1000, "": 1}
 
 
+def is_plugin(name: str) -> bool:
+    return bool(re.fullmatch(r"\w+(\.\w+)*:\w+", name))
+
+
 def _one_of(value: Any, names: Collection[str]) -> str:
+    if is_plugin(str(value).strip()):
+        return str(value).strip()
     for name in names:
         if name.casefold() == str(value).strip().casefold():
             return name
-    raise ValueError(f"choose from {', '.join(names)}")
+    raise ValueError(f"choose from {', '.join(names)}, or name your own as module:name")
 
 
 def _pretrain(value: Any) -> str:
     if str(value).casefold() == "none":
         return "none"
-    parts = {_one_of(re.sub(r"(?i)brss\s*$", "BRSS.F", part), COMBINATIONS) for part in str(value).split("+")}
-    return "+".join(name for name in COMBINATIONS if name in parts)
+    parts = {_one_of(re.sub(r"(?i)^\s*brss\s*$", "BRSS.F", part), COMBINATIONS) for part in str(value).split("+")}
+    return "+".join([*(name for name in COMBINATIONS if name in parts), *sorted(parts - COMBINATIONS.keys())])
 
 
 def size_in_pairs(size: Any) -> int | None:

@@ -1,4 +1,4 @@
-"""The `mtsweep` command. Each subcommand imports what it needs, so that `--help` imports next to nothing."""
+"""The `mtsweep` command: its arguments, and how it ends."""
 
 import argparse
 import io
@@ -6,167 +6,12 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
-from typing import Any
+from collections.abc import Callable, Sequence
 
 from ..datasets.errors import InputError
+from . import commands
 
-Arguments = argparse.Namespace
-_STREAM_LINES = 2000
-
-
-def _assignments(texts: Sequence[str]) -> list[tuple[str, Any]]:
-    from .spec_file import parse_yaml
-
-    for text in texts:
-        if not text.partition("=")[0] or "=" not in text:
-            raise InputError(f"'{text}' should have the form name=value.")
-    return [(name, parse_yaml(value, name)) for name, _, value in (text.partition("=") for text in texts)]
-
-
-def _choice(texts: Sequence[str]) -> dict[str, list[Any]]:
-    from .spec import as_list
-
-    choice: dict[str, list[Any]] = {}
-    for axis, value in _assignments(texts):
-        choice.setdefault(axis, []).extend(as_list(value))
-    return choice
-
-
-def _run(arguments: Arguments) -> int:
-    from . import api
-
-    changes, only = dict(_assignments(arguments.set)), _choice(arguments.only)
-    rows = api.run(
-        arguments.spec,
-        arguments.out,
-        changes=changes,
-        only=only,
-        cpus=arguments.cpus,
-        address=arguments.address,
-    )
-    print(api.report(arguments.out), end="")
-    return int(any(row["status"] != "done" for row in rows))
-
-
-def _demo(arguments: Arguments) -> int:
-    from .demo import write_demo
-
-    arguments.spec = write_demo(arguments.out)
-    return _run(arguments)
-
-
-def _plan(arguments: Arguments) -> None:
-    from . import api
-
-    changes, only = dict(_assignments(arguments.set)), _choice(arguments.only)
-    print(api.plan(arguments.spec, arguments.out, changes=changes, only=only), end="")
-
-
-def _status(arguments: Arguments) -> None:
-    from . import api
-
-    print(api.status(arguments.dir), end="")
-
-
-def _logs(arguments: Arguments) -> None:
-    from . import api
-
-    print(api.logs(arguments.dir, _choice(arguments.cell)), end="")
-
-
-def _report(arguments: Arguments) -> None:
-    from . import api
-
-    print(api.report(arguments.dir, arguments.format), end="")
-
-
-def _clean(arguments: Arguments) -> None:
-    from . import api
-
-    def confirm(description: str) -> bool:
-        print(description, end="", flush=True)
-        if arguments.yes:
-            return True
-        if sys.stdin.isatty():
-            return input("Remove them? [y/N] ").strip().lower() in ("y", "yes")
-        print("Add --yes to remove them.")
-        return False
-
-    print(f"Freed {api.clean(arguments.dir, confirm) / 1e6:,.1f} MB.")
-
-
-def _doctor(arguments: Arguments) -> int:
-    from .doctor import examine
-
-    failed = False
-    for finding in examine(arguments.spec, arguments.out, dict(_assignments(arguments.set)), arguments.address):
-        print(f"{finding.verdict:6} {finding.subject:9} {finding.detail}", flush=True)
-        failed |= finding.verdict == "FAILED"
-    return int(failed)
-
-
-def _ui(arguments: Arguments) -> None:
-    from .state import Snapshot
-    from .ui import serve
-
-    serve(Snapshot.open(arguments.dir), arguments.port)
-
-
-def _preview(arguments: Arguments) -> None:
-    from . import api
-
-    changes = dict(_assignments(arguments.set))
-    print(
-        api.preview(arguments.spec, arguments.out, changes=changes, count=arguments.count, japanese=arguments.sentence),
-        end="",
-    )
-
-
-def _input_blocks() -> Iterator[list[str]]:
-    """Standard input in blocks, or line by line from someone typing."""
-    from ..datasets.text import decode_lines
-
-    lines = decode_lines(sys.stdin.buffer, "standard input")
-    while block := list(islice(lines, 1 if sys.stdin.isatty() else _STREAM_LINES)):
-        yield block
-
-
-def _write_blocks(blocks: Iterable[list[str]]) -> None:
-    for block in blocks:
-        sys.stdout.buffer.write("".join(f"{line}\n" for line in block).encode())
-        sys.stdout.buffer.flush()
-
-
-def _parse(arguments: Arguments) -> None:
-    from .parse_command import as_json, parse_here, parse_on_ray
-    from .spec_file import check_spec, with_changes
-
-    changes = {"data.parser": arguments.parser} | dict(_assignments(arguments.set))
-    data, heads = check_spec(with_changes({"name": "parse", "sweep": {}}, changes)).data, not arguments.no_heads
-    if arguments.out:
-        blocks = parse_on_ray(sys.stdin.buffer, data, heads, arguments.out, arguments.cpus, arguments.address)
-    elif arguments.cpus or arguments.address:
-        raise InputError("parsing on Ray needs --out, a folder in which to keep the finished shards.")
-    else:
-        blocks = parse_here(_input_blocks(), data, heads)
-    _write_blocks(as_json(blocks, data.max_unparsed))
-
-
-def _translate(arguments: Arguments) -> None:
-    from dataclasses import replace
-
-    from ..models.translator import Translator
-    from .storage import local_folder
-
-    translator = Translator(local_folder(arguments.model))
-    if arguments.beam is not None:
-        if not 1 <= arguments.beam <= 100:
-            raise InputError("--beam takes a number from 1 to 100.")
-        translator.decoding = replace(translator.decoding, beam=arguments.beam)
-    translator.translate([], arguments.to, arguments.source)  # refuses a wrong language before waiting for input
-    _write_blocks(translator.translate(lines, arguments.to, arguments.source) for lines in _input_blocks())
+_FORMATS = ["md", "latex", "csv", "json", "html"]
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -175,25 +20,28 @@ def _parser() -> argparse.ArgumentParser:
         description="Fills in a machine-translation results table, and says which differences are real.",
         epilog="Exit status: 0 all done, 1 some cell failed, 2 bad input.",
     )
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    subcommands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(name: str, function: Callable[[Arguments], int | None], does: str) -> Callable[..., object]:
-        own = commands.add_parser(name, help=does, description=does)
-        own.set_defaults(function=function)
+    def command(name: str, does: str) -> Callable[..., object]:
+        own = subcommands.add_parser(name, help=does, description=does)
+        own.set_defaults(function=getattr(commands, name))
         return own.add_argument
 
-    run = command("run", _run, "run what is missing of a sweep, and print its tables")
-    demo = command("demo", _demo, "run a small built-in sweep on synthetic text")
-    plan = command("plan", _plan, "show the steps, which are done, and what the rest will cost")
-    status = command("status", _status, "show the state of each cell")
-    logs = command("logs", _logs, "show the logs of a cell")
-    report = command("report", _report, "print the results")
-    ui = command("ui", _ui, "open MLflow on a sweep")
-    translate = command("translate", _translate, "translate standard input, line for line")
-    parse = command("parse", _parse, "split the Japanese on standard input into bunsetsu, as JSON lines")
-    preview = command("preview", _preview, "show training examples of each objective and tag scheme")
-    doctor = command("doctor", _doctor, "check the GPU, KNP, Ray, storage and MLflow")
-    clean = command("clean", _clean, "remove the stored steps that no sweep in a folder uses")
+    run = command("run", "run what is missing of a sweep, and print its tables")
+    demo = command("demo", "run a small built-in sweep on synthetic text")
+    plan = command("plan", "show the steps, which are done, and what the rest will cost")
+    status = command("status", "show the state of each cell")
+    logs = command("logs", "show the logs of a cell")
+    report = command("report", "print the results")
+    examples = command("examples", "show the sentences on which two cells differ most")
+    compare = command("compare", "score and test any toolkit's output files")
+    explain = command("explain", "rank the typological features or tags that a model relies on")
+    ui = command("ui", "open MLflow on a sweep")
+    translate = command("translate", "translate standard input, line for line")
+    parse = command("parse", "split the Japanese on standard input into bunsetsu, as JSON lines")
+    preview = command("preview", "show training examples of each objective and tag scheme")
+    doctor = command("doctor", "check the GPU, KNP, Ray, storage and MLflow")
+    clean = command("clean", "remove the stored steps that no sweep in a folder uses")
 
     for add in (run, plan, preview):
         add("spec", metavar="SPEC", help="the sweep's YAML file")
@@ -206,12 +54,48 @@ def _parser() -> argparse.ArgumentParser:
         add("--cpus", type=int, metavar="N", help="cores to use (default: all)")
     for add in (run, demo, parse, doctor):
         add("--address", metavar="RAY", help="a running Ray cluster (default: start a private Ray)")
-    for add in (status, logs, report, ui, clean):
+    for add in (status, logs, report, examples, ui, clean):
         add("dir", metavar="DIR", help="the sweep's folder")
     logs("cell", nargs="*", metavar="AXIS=VALUE", help="which cells (default: all)")
-    report("--format", choices=["md", "json"], default="md")
+    for add in (report, compare, explain):
+        add("--format", choices=_FORMATS, default="md")
+    report("--rows", action="append", default=[], metavar="AXES", help="axes down the side, as in pretrain,tags")
+    report("--columns", action="append", default=[], metavar="AXES", help="axes across, as in direction,size")
+    report(
+        "--metric",
+        action="append",
+        default=[],
+        help="only these of bleu, p, gain, interval, chrf, ribes, off_target, precisions, dev",
+    )
+    report("--figures", metavar="FOLDER", help="also write the figures here, as PDF, SVG and PNG")
+    examples("cell", nargs="*", metavar="AXIS=VALUE", help="which cell, and perhaps direction")
+    examples(
+        "--against", action="append", default=[], metavar="AXIS=VALUE", help="the other cell (default: its baseline)"
+    )
+    examples("--count", type=int, default=5, metavar="N", help="of the gains, and of the losses (default: 5)")
+    examples("--format", choices=["md", "csv", "html"], default="md")
+    compare("reference", metavar="REF", help="the references, a sentence a line")
+    compare("systems", nargs="+", metavar="HYP", help="the baseline, then the others; a,b,c are one system's seeds")
+    compare("--lang", required=True, help="the language of the references, which chooses the tokeniser")
+    compare("--tokenize", metavar="T", help="sacreBLEU's tokeniser, such as 13a, char or ja-mecab")
+    compare("--lowercase", action="store_true", help="ignore case")
+    compare("--baselines", type=int, default=1, metavar="N", help="the first N systems are baselines (default: 1)")
+    compare("--test", help="bootstrap (the default) or randomisation")
+    compare("--resamples", type=int, metavar="N", help="default: 1000")
+    compare("--level", type=float, metavar="P", help="default: 0.05")
+    for add in (translate, explain):
+        add("model", metavar="MODEL", help="a folder named under `model` in results.json")
+    explain(
+        "--dev",
+        action="append",
+        default=[],
+        nargs=3,
+        metavar=("DIRECTION", "SOURCE", "REF"),
+        help="default: the model's own dev text",
+    )
+    explain("--lines", type=int, default=100, metavar="N", help="of each direction (default: 100)")
+    explain("--each", action="store_true", help="change each feature alone, not with its group")
     ui("--port", type=int, default=5000, help="on 127.0.0.1 (default: 5000)")
-    translate("model", metavar="MODEL", help="a folder named under `model` in results.json")
     translate("--to", metavar="LANG", help="the target language, if the model has several")
     translate("--from", dest="source", metavar="LANG", help="the source language, if the model's tags name it")
     translate("--beam", type=int, metavar="N", help="beam width (default: 5)")
@@ -230,7 +114,7 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     log = logging.getLogger("mtsweep")
     log.handlers, log.propagate = [logging.StreamHandler()], False
     log.setLevel(logging.INFO)

@@ -10,7 +10,8 @@ from typing import Any
 
 from ..datasets.errors import InputError
 from .axes import STANDARD_AXES, Axes, Filter, axis_values, cell_filter, matches
-from .spec import CELL_SECTIONS, Spec
+from .reports.document import MARKS
+from .spec import CELL_SECTIONS, Spec, as_list
 from .spec_file import check_spec, flatten, with_changes
 from .tasks import Task, resolve_task
 
@@ -33,9 +34,9 @@ class GridCell:
 class Grid:
     spec: Spec
     cells: list[GridCell]
-    against: Axes
-    baselines: list[int | None]
-    """For each cell, the index of the cell it is tested against."""
+    against: list[Axes]
+    baselines: list[tuple[int | None, ...]]
+    """For each cell and each of `against`, the index of the cell that it is tested against."""
 
 
 def _check_cell_setting(place: str, dotted: str, also: str = "") -> None:
@@ -71,15 +72,19 @@ def _overrides(spec: Spec, axes: Filter) -> list[tuple[Filter, dict[str, Any]]]:
     return overrides
 
 
-def _against(spec: Spec, axes: Filter, cells: list[GridCell]) -> Axes:
+def _against(spec: Spec, axes: Filter, cells: list[GridCell]) -> list[Axes]:
     if spec.compare.against is None:
-        return {axis: cells[0].axes[axis] for axis in ("pretrain", "tags") if len(axes[axis]) > 1}
-    against = cell_filter("compare.against", spec.compare.against, axes)
-    if any(len(values) > 1 for values in against.values()):
-        raise InputError("compare.against: give one value for each axis.")
-    if not any(matches(cell.axes, against) for cell in cells):
-        raise InputError(f"compare.against: no cell of the sweep has {spec.compare.against}.")
-    return {axis: values[0] for axis, values in against.items()}
+        return [{axis: cells[0].axes[axis] for axis in ("pretrain", "tags") if len(axes[axis]) > 1}]
+    baselines: list[Axes] = []
+    for written in filter(None, as_list(spec.compare.against)):
+        wanted = cell_filter("compare.against", written, axes)
+        for against in (dict(zip(wanted, values, strict=True)) for values in product(*wanted.values())):
+            if not any(against.items() <= cell.axes.items() for cell in cells):
+                raise InputError(f"compare.against: no cell of the sweep has {against}.")
+            baselines += [] if against in baselines else [against]
+    if len(baselines) > len(MARKS):
+        raise InputError(f"compare.against: has {len(baselines)} baselines; the limit is {len(MARKS)}.")
+    return baselines or [{}]
 
 
 def _baselines(cells: list[GridCell], against: Axes, axes: Filter) -> list[int | None]:
@@ -121,4 +126,4 @@ def expand(written: dict[str, Any]) -> Grid:
             if not any(matches(cell, match) for cell in everything):
                 log.warning("%s.%d matches no cell", section, index)
     against = _against(spec, axes, cells)
-    return Grid(spec, cells, against, _baselines(cells, against, axes))
+    return Grid(spec, cells, against, list(zip(*(_baselines(cells, own, axes) for own in against), strict=True)))

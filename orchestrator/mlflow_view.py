@@ -6,12 +6,16 @@ import sqlite3
 import time
 from contextlib import closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
 
-from .report import markdown_report
+from .evidence.results import Results
+from .plan import digest
+from .reports.figures import FIGURES, figure_files
+from .reports.sweep import sweep_report
 from .state import State
 from .tracked_runs import TrackedRun, tracked_runs
 from .tracking import default_database, default_uri
@@ -84,7 +88,7 @@ class MlflowView:
 
     def _update(self, run: Run, metrics: dict[str, float], tags: dict[str, str]) -> None:
         now = round(1000 * time.time())
-        new_metrics = [Metric(name, value, now, 0) for name, value in metrics.items() if name not in run.data.metrics]
+        new_metrics = [Metric(name, new, now, 0) for name, new in metrics.items() if run.data.metrics.get(name) != new]
         new_tags = [RunTag(name, value) for name, value in tags.items() if run.data.tags.get(name) != value]
         if new_metrics or new_tags:
             self._client.log_batch(run.info.run_id, new_metrics, tags=new_tags)
@@ -94,34 +98,56 @@ class MlflowView:
         """A p-value may be added when its baseline ends, but one that has changed or gone needs a new run."""
         if run.data.tags.get("mtsweep.identity") != wanted.identity or run.info.status == "RUNNING":
             return False
-        curves = {name for point in wanted.curve for name in point}
-        return all(name in curves or wanted.metrics.get(name) == value for name, value in run.data.metrics.items())
+        changing = {name for point in wanted.curve for name in point} | wanted.shared.keys()
+        return all(name in changing or wanted.metrics.get(name) == value for name, value in run.data.metrics.items())
+
+    def _attach_report(self, results: Results) -> None:
+        """Drawing takes seconds, so it is done only when the results have changed."""
+        spec, report = json.dumps(self._state.plan.spec, indent=1, ensure_ascii=False), sweep_report(results)
+        shown = digest([spec, report, results.rows])
+        if self._client.get_run(self._parent).data.tags.get("mtsweep.report") == shown:
+            return
+        texts = {"spec.json": spec, "report.md": report, "report.tex": sweep_report(results, "latex")}
+        texts |= {"results.csv": sweep_report(results, "csv"), "report.html": sweep_report(results, "html")}
+        files = {name: text.encode() for name, text in texts.items()} | figure_files(results, ("svg",))
+        with TemporaryDirectory() as folder:
+            for name, content in files.items():
+                Path(folder, name).write_bytes(content)
+            stale = {artifact.path for artifact in self._client.list_artifacts(self._parent)} - files.keys()
+            for name in stale.intersection(f"{figure}.svg" for figure in FIGURES):  # MLflow's client cannot delete
+                Path(folder, name).write_text('<svg xmlns="http://www.w3.org/2000/svg"/>')
+            self._client.log_artifacts(self._parent, folder)
+        self._client.set_tag(self._parent, "mtsweep.report", shown)
 
     def sync(self, running: bool) -> None:
         client, state = self._client, self._state.snapshot()
         if running:
             client.update_run(self._parent, "RUNNING")
         children = self._search("mlflow.parentRunId", self._parent)
-        for wanted in {run.identity: run for run in tracked_runs(state)}.values():
+        results, ids = Results(state), {}
+        for wanted in {run.identity: run for run in tracked_runs(results)}.values():
             run = next((child for child in children if self._still_holds(child, wanted)), None)
             children = [child for child in children if child is not run]
             tags: dict[str, Any] = {
                 "mtsweep.superseded": "false",
                 "mlflow.runName": wanted.name,
             } | wanted.tags
-            self._update(
-                run or self._create(wanted),
-                wanted.metrics,
-                tags | ({"mtsweep.error": wanted.error} if wanted.error else {}),
-            )
+            tags |= {"mtsweep.error": wanted.error} if wanted.error else {}
+            if origin := ids.get(wanted.pretraining):
+                link = f"[Its pre-training](#/experiments/{self.experiment}/runs/{origin})"
+                tags["mtsweep.pretraining_run"] = origin
+                if not (run and "mlflow.note.content" in run.data.tags):  # which the user may have rewritten
+                    tags["mlflow.note.content"] = link
+            run = run or self._create(wanted)
+            ids[wanted.identity] = run.info.run_id
+            self._update(run, wanted.metrics | wanted.shared, tags)
         for run in children:
             name = f"{(run.info.run_name or '').removesuffix(' (superseded)')} (superseded)"
             self._update(run, {}, {"mtsweep.superseded": "true", "mlflow.runName": name})
             if run.info.status == "RUNNING":
                 client.set_terminated(run.info.run_id, "KILLED")
         if not running:
-            client.log_text(self._parent, json.dumps(state.plan.spec, indent=1, ensure_ascii=False), "spec.json")
-            client.log_text(self._parent, markdown_report(state), "report.md")
+            self._attach_report(results)
             statuses = {state.status(cell.last_steps) for cell in state.plan.cells}
             client.set_terminated(
                 self._parent,

@@ -3,9 +3,10 @@
 from ..datasets.errors import InputError
 from .axes import Filter, describe, matches
 from .corpora.summary import corpus_notes, corpus_table
-from .markdown import escape, table
 from .plan import TRAININGS, Cell
 from .progress import Forecast, duration
+from .reports.document import Note
+from .reports.markdown import listed, table
 from .state import Snapshot, State
 from .steps import KINDS
 
@@ -37,14 +38,15 @@ def plan_text(state: Snapshot, cells: list[Cell]) -> str:
         counts += [[kind, str(own.count(False)), str(own.count(True))]] if own else []
     trainings = [["training", "state", "time"]]
     for step_id in steps:
-        if (step := plan.steps[step_id]).kind in TRAININGS:
+        if (step := plan.steps[step_id]).work:
             entry = state.entry(step_id)
             time = duration(entry.manifest["seconds"]) if entry else f"about {duration(now.seconds(step_id))}"
-            trainings.append([escape(f"{step.kind} {step.label}"), state.status([step_id]), time])
+            trainings.append([f"{step.kind} {step.label}", state.status([step_id]), time])
     closing = _cost(now) if missing else "Nothing is left to do."
     if missing.intersection(plan.reads) and len(missing) < len(steps):
         closing += "\nA file is new or has changed. Steps that it turns out not to affect will not be redone."
-    corpora = [corpus_table(state), "\n".join(f"- {note}" for note in corpus_notes(state))]
+    read = corpus_table(state)
+    corpora = [read and table([read.header, *read.rows]), listed(map(Note, corpus_notes(state)))]
     parts = [f"{plan.name}: {len(cells)} cells", *corpora, table(counts), table(trainings), closing]
     return "\n\n".join(filter(None, parts)) + "\n"
 
@@ -60,7 +62,7 @@ def status_text(state: Snapshot) -> str:
             status = f"failed: {state.failure(cell.last_steps)}"
         elif at_work:
             status = f"running: {plan.steps[at_work[0]].kind} {now.running[at_work[0]]['share']:.0%}"
-        rows.append([escape(label), escape(status)])
+        rows.append([label, status])
     summary = f"{plan.name}: {statuses.count('done')} of {len(statuses)} cells done, {statuses.count('failed')} failed."
     if live:
         summary += f" Running, about {duration(now.time_left())} left." if now.measured else " Running."
@@ -77,6 +79,6 @@ def logs_text(state: Snapshot, cells: list[Cell]) -> str:
         key = state.key(step)
         if not key or not (path := state.store.log(step.kind, key)).exists():
             continue
-        if step.kind in (*TRAININGS, "score") or state.store.failure(step.kind, key):
+        if step.kind in (*TRAININGS, "search", "score") or state.store.failure(step.kind, key):
             parts.append(f"== {step.kind} {step.label}\n{path.read_text('utf-8')}")
     return "\n".join(parts) or "These cells have not started.\n"

@@ -92,10 +92,12 @@ class Evaluation:
     test_set: str | None = None
     published: dict[str, Any] = field(default_factory=dict)
     """Of `bleu`, `significant` and `off_target`, those that a paper gives."""
+    pivot: str | None = None
+    """The language that the source is first translated into."""
 
     @property
     def name(self) -> str:
-        return f"{self.direction} {self.test_set}" if self.test_set else self.direction
+        return " ".join(filter(None, (self.direction, self.test_set, self.pivot and f"through {self.pivot}")))
 
     @property
     def last_steps(self) -> list[str]:
@@ -112,6 +114,12 @@ class Cell:
     training: str
     evaluations: list[Evaluation]
     baseline: int | None = None
+    further_baselines: list[int | None] = field(default_factory=list)
+
+    @property
+    def baselines(self) -> list[int | None]:
+        """The index of the cell that it is tested against, for each of the plan's `all_against`."""
+        return [self.baseline, *self.further_baselines]
 
     @property
     def last_steps(self) -> list[str]:
@@ -133,10 +141,20 @@ class Plan:
     published_source: str = ""
     differences: list[str] = field(default_factory=list)
     """From the published setting."""
+    further_against: list[Axes] = field(default_factory=list)
+    test: str = "bootstrap"
+
+    @property
+    def all_against(self) -> list[Axes]:
+        return [self.against, *self.further_against]
 
     @cached_property
     def labels(self) -> list[str]:
         return short_names([cell.axes for cell in self.cells])
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {step_id: place for place, step_id in enumerate(self.steps)}
 
     @property
     def reads(self) -> list[str]:
@@ -149,19 +167,21 @@ class Plan:
 
     def needed_for(self, wanted: Iterable[str]) -> list[str]:
         """These steps and all that they rest on, inputs first."""
-        needed = set(wanted)
-        for step_id in reversed(self.steps):
-            if step_id in needed:
-                needed.update(self.steps[step_id].inputs.values())
-        return [step_id for step_id in self.steps if step_id in needed]
+        needed, latest = set(), set(wanted)
+        while latest:
+            needed |= latest
+            latest = {parent for step_id in latest for parent in self.steps[step_id].inputs.values()} - needed
+        return sorted(needed, key=self._places.__getitem__)
 
     def trials(self, steps: Iterable[str]) -> dict[str, list[str]]:
-        """Groups each training among `steps` with the steps that use its model. The rest are preprocessing."""
+        """Groups each training among `steps` with the steps that use its model. The rest preprocess, or search."""
         trial_of: dict[str, str] = {}
         trials: dict[str, list[str]] = {}
         for step_id in steps:
             step = self.steps[step_id]
             upstream = (trial_of[parent] for parent in step.inputs.values() if parent in trial_of)
+            if step.kind == "search":
+                continue
             if trial := step_id if step.kind in TRAININGS else next(upstream, None):
                 trial_of[step_id] = trial
                 trials.setdefault(trial, []).append(step_id)

@@ -16,8 +16,9 @@ from ..datasets.formats.reading import File, Reading
 from ..datasets.settings import VocabularySettings
 from ..datasets.vocabulary import START, Vocabulary, learn_vocabulary
 from ..objectives.example import predict_all
-from ..objectives.mixture import tagged_example
+from ..objectives.mixture import Maker, makers
 from ..objectives.noise import Noise, Sentence
+from ..objectives.plugins import Objective
 from ..objectives.settings import NEEDS, NoiseSettings
 from ..objectives.tags import MASK, Taggings, choose_tagging
 from ..objectives.translation import tag_ids
@@ -44,15 +45,17 @@ def _shown(tokens: Sequence[int], units: Sequence[int], vocabulary: Vocabulary) 
 
 
 def show_objective(
-    objective: str, language: str, sentence: Sentence, settings: NoiseSettings, vocabulary: Vocabulary, seed: int
+    maker: Maker, language: str, sentence: Sentence, settings: NoiseSettings, vocabulary: Vocabulary, seed: int
 ) -> list[str]:
-    if len(sentence.bunsetsu) < NEEDS[objective].bunsetsu:
-        return [f"left out: {'it has one bunsetsu' if sentence.bunsetsu else 'it cannot be parsed'}"]
-    # The same draws on a sentence of bunsetsu numbers tell where each token of the example came from.
+    if (found := len(sentence.bunsetsu)) < maker.bunsetsu:
+        reason = f"it has {'one' if found == 1 else found} bunsetsu" if found else "it cannot be parsed"
+        return [f"left out: {reason}"]
+    # The same draws on a sentence of bunsetsu numbers tell where each token of the example came from. That does not
+    # hold for a plug-in, which may look at the tokens.
     numbers = [-1 - index for index, span in enumerate(sentence.bunsetsu) for _ in range(span.start, span.end)]
+    numbers = [] if isinstance(maker.make, Objective) else numbers
     example, traced = (
-        tagged_example(
-            objective,
+        maker.example(
             language,
             text,
             kind(settings, Random(seed), vocabulary.tags[MASK], vocabulary.pieces),
@@ -106,7 +109,7 @@ class _Preview:
         return Sentence(tokens, align(line, parse, tokens, vocabulary) if parse else ())
 
     def pretraining(self, step: Step) -> Iterator[tuple[str, list[str]]]:
-        vocabulary = self._vocabulary(step)
+        vocabulary, table = self._vocabulary(step), makers(step.settings.get("plugins", {}))
         settings = NoiseSettings(**{name: step.settings["settings"][name] for name in vars(NoiseSettings())})
         for language, objectives in step.settings["objectives"].items():
             chosen = self._japanese if language == "ja" else None
@@ -117,9 +120,10 @@ class _Preview:
                 for seed, (line, sentence) in enumerate(zip(lines, parsed, strict=True)):
                     shown += [
                         f"sentence {line}",
-                        *show_objective(objective, language, sentence, settings, vocabulary, seed),
+                        *show_objective(table[objective], language, sentence, settings, vocabulary, seed),
                     ]
-                yield f"{objective} on {language}{f', reorder: {settings.reorder}' * NEEDS[objective].reorders}", shown
+                reorders = objective in NEEDS and NEEDS[objective].reorders
+                yield f"{objective} on {language}{f', reorder: {settings.reorder}' * reorders}", shown
 
     def translation(self, step: Step, scheme: str) -> Iterator[tuple[str, list[str]]]:
         vocabulary, taggings = self._vocabulary(step), TypeAdapter(Taggings).validate_python(step.settings["taggings"])

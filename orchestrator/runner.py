@@ -3,17 +3,21 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext
+from typing import TYPE_CHECKING
 
 from ..datasets.errors import InputError
 from .capacity import capacity
 from .cluster import ray_session
 from .corpora.checks import check_corpora, check_parses, check_test_lengths
 from .corpora.summary import corpus_warnings
+from .evidence.results import write_results
 from .progress import Monitor
-from .results import write_results
 from .spec import ResourceSettings
 from .state import State
 from .tracking import tracking
+
+if TYPE_CHECKING:
+    from .tuning import Tuning
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +56,26 @@ def _preprocess(state: State, steps: list[str], tick: Callable[[], None], joined
     return True
 
 
+def _searches(state: State, steps: list[str]) -> list[str]:
+    return [step for step in steps if state.plan.steps[step].kind == "search"]
+
+
+def _train(tuning: "Tuning", steps: list[str]) -> None:
+    """Searches come first, after the pre-trainings that they start from."""
+    from .trials import run_trials
+
+    state, plan = tuning.state, tuning.state.plan
+    if searches := state.missing(_searches(state, steps)):
+        from .searches import run_search
+
+        run_trials(tuning, plan.needed_for(searches))
+        for search in (plan.steps[step] for step in searches):
+            if state.key(search) and not state.find(search):
+                run_search(tuning, search)
+    ended = state.snapshot()
+    run_trials(tuning, [step for step in steps if not ended.failure([step])])
+
+
 def run_steps(
     state: State, steps: list[str], resources: ResourceSettings, cpus: int | None, address: str | None
 ) -> None:
@@ -70,19 +94,19 @@ def run_steps(
             write_results(state.snapshot())
             update_mlflow()
 
-        monitor, trials = Monitor(state, steps, on_change), plan.trials(steps)
-        in_trials = {step for trial in trials.values() for step in trial}
+        monitor = Monitor(state, steps, on_change)
+        later = {step for trial in plan.trials(steps).values() for step in trial} | set(_searches(state, steps))
         log.info("Up to %d of %d steps to run. Starting Ray.", len(missing), len(steps))
         with ray_session(address, cpus) as scratch:
             from .nodes import check_nodes
-            from .trials import run_trials
+            from .tuning import Tuning
 
             capacity(bool(address)).request(resources)
             if address:
                 check_nodes(state.store, [plan.steps[step] for step in missing])
-            read = _preprocess(state, [step for step in steps if step not in in_trials], monitor.tick, bool(address))
-            if read and (trials := {trial: own for trial, own in trials.items() if state.missing(own)}):
-                log.info("The text is ready. Trials to run: %d.", len(trials))
+            read = _preprocess(state, [step for step in steps if step not in later], monitor.tick, bool(address))
+            if read and (trials := sum(bool(state.missing(own)) for own in plan.trials(steps).values())):
+                log.info("The text is ready. Trials to run: %d.", trials)
                 update_mlflow()
-                run_trials(state, trials, resources, capacity(bool(address)), scratch, monitor.tick)
+                _train(Tuning(state, resources, capacity(bool(address)), scratch, monitor.tick), steps)
         monitor.look()

@@ -4,13 +4,13 @@ from dataclasses import MISSING, dataclass
 from typing import Any, Literal
 
 from ..datasets.setting import setting
-from ..datasets.settings import DataSettings, VocabularySettings
+from ..datasets.settings import DataSettings, TypologySettings, VocabularySettings
 from ..models.settings import DecodingSettings, ModelSettings, PretrainingSettings, TrainingSettings
 
 Directions = str | list[str]
 Tokeniser = Literal["13a", "intl", "char", "none", "ja-mecab", "zh"]
 
-CELL_SECTIONS = ("data", "vocabulary", "model", "pretraining", "training", "decoding", "scoring", "tasks")
+CELL_SECTIONS = ("data", "vocabulary", "model", "typology", "pretraining", "training", "decoding", "scoring", "tasks")
 """The sections that may differ between cells."""
 
 
@@ -22,6 +22,7 @@ class TaskSettings:
         None, "The directions that choose the checkpoint; by default those of `train` that have dev files."
     )
     temperature: float = setting(1.0, "Directions are sampled in proportion to size^(1/temperature).", gt=0)
+    pivot: str | None = setting(None, "Also translate each zero-shot direction in two steps, through this language.")
 
 
 @dataclass(frozen=True)
@@ -30,25 +31,51 @@ class ScoringSettings:
         dict,
         "sacreBLEU's tokeniser, or one per language. By default `ja-mecab` for ja, `zh` for Chinese, else `13a`.",
     )
-    lowercase: bool = setting(False, "Ignore case in BLEU and chrF.")
+    lowercase: bool = setting(False, "Ignore case in BLEU, chrF and RIBES.")
     detect_among: Literal["sweep", "all"] = setting("sweep", "The languages that langdetect may answer.")
 
     def tokeniser(self, language: str) -> Tokeniser:
         if isinstance(self.tokenize, str):
             return self.tokenize
-        usual: dict[str, Tokeniser] = {"ja": "ja-mecab", "zh": "zh", "zho": "zh", "cmn": "zh", "yue": "zh"}
+        usual: dict[str, Tokeniser] = {
+            "ja": "ja-mecab",
+            "jpn": "ja-mecab",
+            "zh": "zh",
+            "zho": "zh",
+            "cmn": "zh",
+            "yue": "zh",
+        }
         return self.tokenize.get(language) or usual.get(language.partition("_")[0], "13a")
 
 
 @dataclass(frozen=True)
 class CompareSettings:
-    against: dict[str, Any] | None = setting(
+    against: dict[str, Any] | list[dict[str, Any]] | None = setting(
         None,
         "Each cell is tested against the cell that differs only in having these axis values. "
-        "By default, the first `pretrain` and `tags`. `{}` tests nothing.",
+        "A list gives up to four baselines. By default, the first `pretrain` and `tags`. `{}` tests nothing.",
     )
     level: float = setting(0.05, "A better BLEU is significant when p is below this.", gt=0, lt=1)
-    resamples: int = setting(1000, "Bootstrap resamples.", ge=100, le=100_000)
+    resamples: int = setting(1000, "Resamples, or shuffles, of the test sentences.", ge=100, le=100_000)
+    test: Literal["bootstrap", "randomisation"] = setting(
+        "bootstrap", "Between two single runs: the paired `bootstrap`, or approximate `randomisation`."
+    )
+
+
+@dataclass(frozen=True)
+class SearchSettings:
+    space: dict[str, Any] = setting(
+        dict,
+        "For each `training` setting to tune: a list of choices, `{range: [low, high]}` or `{log_range: [low, high]}`.",
+    )
+    candidates: int = setting(12, "How many to try in each search.", ge=2, le=1000)
+    per: str | list[str] = setting(list, "Axes of which each value gets a search and a winner of its own.")
+    on: dict[str, Any] = setting(
+        dict, "Axis values of the cell to tune on. By default, the first that a search serves."
+    )
+    rungs: int = setting(3, "Budgets, each three times the last and ending in a whole training.", ge=1, le=5)
+    at_once: int = setting(4, "The most candidates that train at a time. With 1, a search repeats exactly.", ge=1)
+    seed: int = setting(1, "Seed of Optuna's sampler.", ge=0, lt=2**32)
 
 
 @dataclass(frozen=True)
@@ -99,10 +126,12 @@ class Spec:
     data: DataSettings = setting(MISSING, "The text.")
     vocabulary: VocabularySettings = setting(VocabularySettings, "The joint SentencePiece vocabulary.")
     model: ModelSettings = setting(ModelSettings, "The Transformer.")
+    typology: TypologySettings = setting(TypologySettings, "The features behind Typ-insert's tags.")
     pretraining: PretrainingSettings = setting(PretrainingSettings, "Training on monolingual text.")
     training: TrainingSettings = setting(TrainingSettings, "Training, or fine-tuning, on parallel text.")
     decoding: DecodingSettings = setting(DecodingSettings, "Beam search.")
-    scoring: ScoringSettings = setting(ScoringSettings, "BLEU, chrF and the off-target rate.")
+    scoring: ScoringSettings = setting(ScoringSettings, "BLEU, chrF, RIBES and the off-target rate.")
+    search: SearchSettings = setting(SearchSettings, "Tuning on dev, before the grid is trained.")
     compare: CompareSettings = setting(CompareSettings, "The significance test.")
     published: PublishedSettings = setting(PublishedSettings, "Numbers to show beside this sweep's.")
     resources: ResourceSettings = setting(ResourceSettings, "What each trial asks of Ray.")

@@ -18,7 +18,7 @@ from .spec import Spec
 
 MAX_SPEC_BYTES = 200_000
 MAX_SPEC_VALUES = 100_000
-_DOTTED_KEYS_UNDER = ("sweep", "compare.against")
+_DOTTED_KEYS_UNDER = ("sweep", "compare.against", "search.space", "search.on")
 _SECRET = re.compile(
     r"(?<![\w+])([\w+]+)://([^/:\s]*:(?!\d+/)\S*@|(?<=http://)[^/\s]*@|(?<=https://)[^/\s]*@"
     r"|\S*[?&][\w-]*(password|pwd|token|signature|sig|key|secret|credential)=)",

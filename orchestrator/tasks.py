@@ -16,6 +16,7 @@ class Task:
     dev: list[str]
     test: list[str]
     temperature: float
+    pivot: str | None
 
     @property
     def sources(self) -> list[str]:
@@ -59,4 +60,10 @@ def resolve_task(spec: Spec, name: str) -> Task:
         raise InputError(f"{place}.train: has no direction.")
     with_dev = [direction for direction in train if pair_for(spec.data, direction, "dev")]
     dev = checked(as_list(written.dev) or with_dev or train, "dev")
-    return Task(sorted(train), sorted(dev), checked(as_list(written.test) or train, "test"), written.temperature)
+    test = checked(as_list(written.test) or train, "test")
+    if written.pivot and set(test) <= set(train):
+        raise InputError(f"{place}.pivot: is for zero-shot directions, and `test` has none.")
+    for source, target in (languages_of(direction) for direction in test if written.pivot and direction not in train):
+        if lacking := {f"{source}-{written.pivot}", f"{written.pivot}-{target}"} - set(train):
+            raise InputError(f"{place}.pivot: {source}-{target} would need {min(lacking)} under `train`.")
+    return Task(sorted(train), sorted(dev), test, written.temperature, written.pivot)

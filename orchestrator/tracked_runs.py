@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .axes import describe
+from .evidence.comparisons import Row
+from .evidence.results import Results
 from .plan import Cell, digest
-from .results import cell_rows
 from .spec_file import flatten
 from .state import Snapshot
 from .store import place_of
@@ -14,11 +15,10 @@ from .store import place_of
 _ROW_METRICS = (
     "bleu",
     "chrf",
+    "ribes",
     "off_target",
     "reference_off_target",
     "length_ratio",
-    "p_value",
-    "significant",
     "published_bleu",
 )
 
@@ -36,6 +36,10 @@ class TrackedRun:
     artifacts: dict[str, str] = field(default_factory=dict)
     """Names in the store, by the artifact folder that each goes into."""
     times: tuple[float, float] | None = None
+    shared: dict[str, float] = field(default_factory=dict)
+    """Metrics that rest on other cells too, and are logged again as those end."""
+    pretraining: str | None = None
+    """The identity of the run that it started from."""
 
 
 def _training_run(
@@ -53,26 +57,67 @@ def _training_run(
         started, seconds = entry.manifest["started"], entry.manifest["seconds"]
         run.curve, run.times = entry.info["curve"], (started, started + seconds)
         run.metrics = {"train_steps": entry.info["steps"], "best_step": entry.info["best_step"]}
-        run.metrics |= flatten({"seen": entry.info.get("seen", {})})
+        seen = flatten({"seen": entry.info.get("seen", {})})
+        run.metrics |= {name.replace(":", "."): count for name, count in seen.items()}
         run.metrics["train_seconds"] = seconds
         run.tags |= {f"environment.{name}": str(value) for name, value in entry.manifest["environment"].items()}
     return run
 
 
-def _cell_run(state: Snapshot, cell: Cell, label: str) -> TrackedRun:
-    against = {} if cell.baseline is None else {"compare.against": describe(state.plan.against)}
+def _tests(found: Row) -> Row:
+    """Tests against further baselines are numbered from 2."""
+    return {
+        f"{name}{f'_{number}' if number > 1 else ''}": test[name]
+        for number, test in enumerate(found["comparisons"], 1)
+        for name in ("gain", "p_value", "p_holm", "significant")
+        if test
+    }
+
+
+def _metrics(row: Row) -> tuple[Row, Row]:
+    """Those of its own, and those that it shares."""
+    tests, seeds = _tests(row), row["over_seeds"]
+    shared = {name: tests.pop(name) for name in list(tests) if name.startswith("p_holm")}
+    if seeds and seeds["runs"]:
+        means = {name: seeds[name] for name in ("runs", "bleu", "bleu_deviation")} | _tests(seeds)
+        shared |= {f"over_seeds.{name}": value for name, value in means.items()}
+    own = {name: row[name] for name in _ROW_METRICS} | tests
+    return own, shared
+
+
+def _means(rows: list[Row]) -> dict[str, float]:
+    direct = [row for row in rows if not row["pivot"]]
+    parts = {"": direct}
+    if any(row["zero_shot"] for row in direct):
+        parts |= {"_zero_shot": [row for row in direct if row["zero_shot"]]}
+        parts |= {"_supervised": [row for row in direct if not row["zero_shot"]]}
+    return {
+        f"{name}{suffix}": statistics.fmean(row[name] for row in part)
+        for suffix, part in parts.items()
+        for name in ("bleu", "chrf", "ribes", "off_target")
+        if part and all(row[name] is not None for row in part)
+    }
+
+
+def _cell_run(state: Snapshot, cell: Cell, label: str, rows: list[Row]) -> TrackedRun:
+    against = {
+        f"compare.against{f'_{number}' if number > 1 else ''}": describe(own)
+        for number, (own, index) in enumerate(zip(state.plan.all_against, cell.baselines, strict=True), 1)
+        if index is not None
+    }
     run = _training_run(state, cell.training, label, cell.axes | against, cell.settings, cell.last_steps)
-    rows = cell_rows(state, cell)
     for row in rows:
-        direction = "/".join(filter(None, (row["direction"], row["test_set"])))
-        run.metrics |= {f"{name}/{direction}": float(row[name]) for name in _ROW_METRICS if row[name] is not None}
+        direction = "/".join(
+            filter(None, (row["direction"], row["test_set"], row["pivot"] and f"through-{row['pivot']}"))
+        )
+        # Names without a direction are the same in every run, so that MLflow can sort and plot by them.
+        for suffix in (f"/{direction}", "")[: 1 + (len(rows) == 1)]:
+            for metrics, values in zip((run.metrics, run.shared), _metrics(row), strict=True):
+                metrics |= {f"{name}{suffix}": float(value) for name, value in values.items() if value is not None}
         if row["signature"]:
             run.tags[f"signature/{direction}"] = row["signature"]
             run.artifacts[f"hypotheses/{direction}"] = row["hypotheses"]
-    # Names without a direction are the same in every run, so that MLflow can sort and plot by them.
-    for name in _ROW_METRICS if len(rows) == 1 else ("bleu", "chrf", "off_target"):
-        if all(row[name] is not None for row in rows):
-            run.metrics[name] = statistics.fmean(row[name] for row in rows)
+    run.metrics |= _means(rows)
     if rows[0]["model"]:
         run.tags["mtsweep.model"] = rows[0]["model"]
     if rows[0]["synthetic"]:
@@ -80,15 +125,19 @@ def _cell_run(state: Snapshot, cell: Cell, label: str) -> TrackedRun:
     return run
 
 
-def tracked_runs(state: Snapshot) -> list[TrackedRun]:
-    plan, runs = state.plan, []
+def tracked_runs(results: Results) -> list[TrackedRun]:
+    """Pre-trainings come first."""
+    state, plan = results.state, results.state.plan
+    pretrainings: dict[str | None, TrackedRun] = {}
     for step_id in dict.fromkeys(cell.pretraining for cell in plan.cells):
         if step_id and state.status([step_id]) != "missing":
             step = plan.steps[step_id]
-            settings = {"pretraining": step.settings["settings"], "model": step.settings["architecture"]}
-            identity = {"pretrain": step.label.partition(" ")[0]}
-            runs.append(
-                _training_run(state, step_id, f"pre-training {step.label}", identity, flatten(settings), [step_id])
-            )
-    cells = zip(plan.cells, plan.labels, strict=True)
-    return runs + [_cell_run(state, cell, label) for cell, label in cells if state.status(cell.last_steps) != "missing"]
+            settings = flatten({"pretraining": step.settings["settings"], "model": step.settings["architecture"]})
+            name, identity = f"pre-training {step.label}", {"pretrain": step.label.partition(" ")[0]}
+            pretrainings[step_id] = _training_run(state, step_id, name, identity, settings, [step_id])
+    runs = list(pretrainings.values())
+    for cell, label, rows in zip(plan.cells, plan.labels, results.by_cell, strict=True):
+        if state.status(cell.last_steps) != "missing":
+            runs.append(_cell_run(state, cell, label, rows))
+            runs[-1].pretraining = own.identity if (own := pretrainings.get(cell.pretraining)) else None
+    return runs

@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from .evidence.results import Results
 from .plan import Plan, digest
-from .report import markdown_report
+from .reports.sweep import sweep_report
 from .state import State
 from .store import Store
 from .tracked_runs import tracked_runs
@@ -64,10 +65,10 @@ def open_view(state: State) -> "MlflowView":
 
 def _receipt(state: State) -> str:
     """A digest of what the sweep's own database holds after an update, and of the state of its files."""
-    snapshot, database = state.snapshot(), default_database(state.store)
-    shown = [[run.identity, run.name, run.metrics, run.tags] for run in tracked_runs(snapshot)]
+    results, database = Results(state.snapshot()), default_database(state.store)
+    shown = [[run.identity, run.name, run.metrics, run.shared, run.tags] for run in tracked_runs(results)]
     files = [[str(path), path.stat().st_mtime_ns] for path in sorted(database.parent.glob(f"{database.name}*"))]
-    return digest([shown, state.plan.spec, markdown_report(snapshot), files])
+    return digest([shown, state.plan.spec, sweep_report(results), files])
 
 
 def _receipt_path(state: State) -> Path | None:

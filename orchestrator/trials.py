@@ -1,41 +1,27 @@
 """Runs every training as a Ray Tune trial, which does whichever of train, translate and score is missing."""
 
-import logging
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from ray import tune
 from ray.tune.search import Searcher
 
-from .capacity import Capacity
-from .cluster import environment
-from .execution import execute
-from .nodes import Expected, unfit
-from .plan import TRAININGS, Plan
-from .preprocessing import RETRIES, cause_of
-from .spec import ResourceSettings
+from .plan import TRAININGS, Step
 from .state import State
-from .steps.job import Machine
-from .store import Store
-
-log = logging.getLogger(__name__)
+from .tuning import Config, StoreSearcher, Tuning, Worker
 
 
-def run_trial(
-    config: dict[str, Any], plan: Plan, store: Store, trials: dict[str, list[str]], machine: Machine, expected: Expected
-) -> Any:
-    if problem := unfit(expected, store):
+def run_trial(config: Config, worker: Worker, trials: dict[str, list[str]]) -> Any:
+    if problem := worker.unfit():
         return {"unfit": problem}
-    state = State(plan, store)
+    state = State(worker.plan, worker.store)
     steps = trials[config["training"]]
-    for step in (plan.steps[step_id] for step_id in steps):
+    for step in (worker.plan.steps[step_id] for step_id in steps):
         if state.key(step) or step.kind in TRAININGS:  # the driver has seen a training's inputs
-            execute(state, step, machine)
+            worker.execute(state, step)
     return {"finished": " ".join(step for step in steps if state.entry(step))}
 
 
-class Release(Searcher):
+class Release(StoreSearcher):
     """Hands Tune each trial once its inputs exist. The dependants of a failed one are never released."""
 
     def __init__(self, state: State, trials: dict[str, list[str]]) -> None:
@@ -78,71 +64,18 @@ class Release(Searcher):
         for step in (result or {}).get("finished", "").split():
             self._state.wait_for(self._state.plan.steps[step])
 
-    def save(self, checkpoint_path: str) -> None:
-        """The store is all the state there is."""
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {}
+def run_trials(tuning: Tuning, steps: list[str]) -> None:
+    """Does what is missing of the trainings among `steps`, and of the steps that use their models."""
+    state = tuning.state
+    if not (trials := {trial: own for trial, own in state.plan.trials(steps).items() if state.missing(own)}):
+        return
 
+    def step_of(config: Config) -> Step:
+        own = trials[config["training"]]
+        return state.plan.steps[(state.missing(own) or own)[0]]
 
-class _Watch(tune.Callback):
-    def __init__(self, state: State, trials: dict[str, list[str]], tick: Callable[[], None]) -> None:
-        self._state, self._trials, self._tick = state, trials, tick
-
-    def on_trial_recover(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
-        label = self._state.plan.steps[trial.config["training"]].label
-        log.warning("%s: trying again, since %s", label, cause_of(trial.get_error()))
-
-    def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
-        """Tune has no tries left, and the worker could not record the failure itself."""
-        if missing := self._state.missing(self._trials[trial.config["training"]]):
-            self._state.set_failure(self._state.plan.steps[missing[0]], cause_of(trial.get_error()))
-
-    def on_step_end(self, iteration: int, trials: list[Any], **info: Any) -> None:
-        self._tick()
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Tune pickles its callbacks for `restore`, which is never used."""
-        return {}
-
-
-def run_trials(
-    state: State,
-    trials: dict[str, list[str]],
-    wanted: ResourceSettings,
-    capacity: Capacity,
-    scratch: Path,
-    tick: Callable[[], None],
-) -> None:
-    resources, at_once = capacity.request(wanted)
-    machine = Machine(wanted.cpus, "cuda" if resources["GPU"] else "cpu", wanted.checkpoint_seconds)
-    trainable = tune.with_parameters(
-        run_trial, plan=state.plan, store=state.store, trials=trials, machine=machine, expected=Expected.of(state.store)
-    )
-    # Pending trials are what makes an autoscaler add nodes, and with a searcher Tune would keep only one. But they
-    # start in the order of their release, so a queue longer than the cluster can be keeps long trials waiting.
-    pending = max(2, min(at_once, len(trials)))
-    variables = {
-        "TUNE_MAX_PENDING_TRIALS_PG": str(pending),
-        "TUNE_DISABLE_SIGINT_HANDLER": "1",  # Ctrl-C ends the run at once
-        "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
-        "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
-        "TUNE_GLOBAL_CHECKPOINT_S": "1000000",
-        "RAY_AIR_NEW_OUTPUT": "0",  # the newer reporter prints a banner even when told to be silent
-    }
-    logging.getLogger("ray.tune").setLevel(logging.CRITICAL)  # `_Watch` reports errors, without tracebacks
     release = Release(state, trials)
-    with environment(variables):
-        tune.Tuner(
-            tune.with_resources(trainable, resources),
-            tune_config=tune.TuneConfig(search_alg=release, num_samples=-1, reuse_actors=True),
-            run_config=tune.RunConfig(
-                name="trials",
-                storage_path=str(scratch / "tune"),
-                verbose=0,
-                callbacks=[_Watch(state, trials, tick)],
-                failure_config=tune.FailureConfig(max_failures=RETRIES),
-            ),
-        ).fit()
+    tuning.fit(tune.with_parameters(run_trial, worker=tuning.worker, trials=trials), release, step_of, len(trials))
     if release.unfit_node:
         raise OSError(release.unfit_node.removesuffix("."))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..datasets.errors import InputError
 from .execution import shard_steps
-from .markdown import escape, table
+from .reports.markdown import escape, table
 from .state import Snapshot
 from .steps import KINDS
 from .store import Store, place_of

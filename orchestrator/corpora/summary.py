@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...datasets.typology import iso_639_3
-from ..markdown import escape, table
-from ..off_target import UNKNOWN, all_languages
+from ..evidence.off_target import UNKNOWN, all_languages
 from ..plan import Corpus
+from ..reports.document import Table
 from ..state import State
 from .checks import dev_in_test
 
@@ -36,13 +36,13 @@ def _row(state: State, corpus: Corpus) -> list[str] | None:
     name = corpus.place.removeprefix("data.").removeprefix("parallel.")
     if sum(other.place == corpus.place for other in state.plan.corpora) > 1:
         name += f" {corpus.variant}"
-    return [escape(name), f"{lines:,}", used, left_out, lengths, overlap]
+    return [name, f"{lines:,}", used, left_out, lengths, overlap]
 
 
-def corpus_table(state: State) -> str | None:
+def corpus_table(state: State) -> Table | None:
     header = ["corpus", "lines read", "used", "left out", "median characters (most)", "in training text (still)"]
     rows = [row for corpus in state.plan.corpora if (row := _row(state, corpus))]
-    return table([header, *rows]) if rows else None
+    return Table("Corpora", header, rows) if rows else None
 
 
 def _language_warning(state: State, corpus: Corpus) -> str | None:
@@ -85,23 +85,19 @@ def corpus_warnings(state: State) -> Iterator[str]:
 
 
 def corpus_notes(state: State) -> Iterator[str]:
-    yield from (f"Warning: {escape(warning)}" for warning in corpus_warnings(state))
+    yield from (f"Warning: {warning}" for warning in corpus_warnings(state))
     for shared in dev_in_test(state):
-        yield escape(
-            f"{shared.dev.place} and {shared.test.place} share {shared.sentences:,} {shared.language} sentences."
-        )
+        yield (f"{shared.dev.place} and {shared.test.place} share {shared.sentences:,} {shared.language} sentences.")
     for corpus in state.plan.corpora:
         for language, read in [*corpus.sides.items(), *corpus.references.items()]:
             if not (entry := state.entry(read)):
                 continue
             role = " references" if corpus.references.get(language) == read else ""
             if notes := _counts(entry.info.get("notes", {})):
-                yield escape(f"{corpus.place}, {language}{role}: {notes}.")
+                yield (f"{corpus.place}, {language}{role}: {notes}.")
             step = state.plan.steps[read]
             if len(step.files) > step.label.count(", ") + 1:  # so a glob has matched several
                 names = [Path(file.path).name for file in step.files]
-                yield escape(
-                    f"{step.label} is {len(names):,} files: {', '.join(names[:12])}{', ...' * (len(names) > 12)}."
-                )
+                yield (f"{step.label} is {len(names):,} files: {', '.join(names[:12])}{', ...' * (len(names) > 12)}.")
             if entry.info["lines"] == step.settings.get("limit"):
-                yield escape(f"{corpus.place}: reading stopped at data.monolingual_lines.")
+                yield (f"{corpus.place}: reading stopped at data.monolingual_lines.")

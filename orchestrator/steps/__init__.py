@@ -23,8 +23,9 @@ KINDS = {
     "parse": Kind("japanese", 1, sharded=True),
     "align": Kind("japanese", 1, sharded=True),
     "pretrain": Kind("training", 2),
+    "search": Kind("search", 1),
     "train": Kind("training", 2),
     "translate": Kind("training", 1),
-    "score": Kind("evaluation", 1),
+    "score": Kind("evaluation", 2),
     "detect": Kind("evaluation", 1),
 }

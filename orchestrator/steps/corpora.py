@@ -12,7 +12,7 @@ from ...datasets.formats import estimate_size, sentences
 from ...datasets.formats.reading import File, Reading
 from ...datasets.ragged import Ragged, write_records
 from ...datasets.text import passages, write_shards
-from ..off_target import all_languages, detect_languages
+from ..evidence.off_target import all_languages, detect_languages
 from ..store import file_digest
 from .job import Info, Job
 

@@ -6,8 +6,8 @@ from importlib.metadata import version
 import numpy as np
 
 from ...datasets.errors import InputError
-from ..off_target import candidates, detect_languages
-from ..scoring import score_lines
+from ..evidence.off_target import candidates, detect_languages
+from ..evidence.scoring import score_lines
 from .job import Info, Job
 
 

@@ -2,17 +2,18 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import torch
 
 from ...datasets.ragged import Ragged
+from ...datasets.settings import TypologySettings
 from ...datasets.text import write_lines
 from ...datasets.vocabulary import END, Vocabulary
 from ...models import training
 from ...models.model_folder import load_weights, save_model
-from ...models.regimen import Regimen, regimen, writes_only_targets
+from ...models.regimen import Regimen, regimen, shortened, writes_only_targets
 from ...models.settings import Architecture, DecodingSettings, PretrainingSettings, Recipe, TrainingSettings
 from ...models.transformer import Transformer
 from ...models.translator import Translator
@@ -22,6 +23,7 @@ from ...objectives.tags import Taggings, choose_tagging
 from ...objectives.translation import Bitext, TranslationBatches, tag_ids
 from ..tasks import languages_of
 from .job import Info, Job
+from .search import winning_settings
 
 
 def _new_model(
@@ -74,6 +76,7 @@ def pretrain(
     recipe: Recipe,
     settings: PretrainingSettings,
     objectives: dict[str, list[str]],
+    plugins: dict[str, str] | None = None,
 ) -> Info:
     model = _new_model(job, architecture, Vocabulary.load(job.inputs["vocabulary"]), {}, None, settings.seed)
     texts = []
@@ -83,7 +86,7 @@ def pretrain(
         texts.append(Monotext(language, Ragged(job.inputs[language]), bunsetsu and Ragged(bunsetsu), lines, names))
     tokens = sum(int(text.tokens.lengths(text.lines).sum()) for text in texts)
     plan = regimen(settings, recipe, architecture.width, tokens)
-    batches = PretrainingBatches(texts, model.vocabulary, settings, plan.batch_tokens, settings.seed)
+    batches = PretrainingBatches(texts, model.vocabulary, settings, plan.batch_tokens, settings.seed, plugins)
     info = _fit(job, model, batches, [], plan, settings.seed, batches.seen)
     save_model(job.out, model, {})
     for name, counts in batches.seen.items():
@@ -100,8 +103,15 @@ def train(
     taggings: Taggings,
     typology: dict[str, list[int]],
     seed: int,
+    features: TypologySettings | None = None,
+    share: float = 1,
 ) -> Info:
-    """Inputs: `SPLIT DIRECTION LANGUAGE` for the `directions` of train and dev, and `train DIRECTION keep`."""
+    """Inputs: `SPLIT DIRECTION LANGUAGE` for the `directions` of train and dev, and `train DIRECTION keep`.
+
+    A search's candidate trains for a `share` of the steps, and its winner is the input `tuned`.
+    """
+    if "tuned" in job.inputs:
+        settings = replace(settings, **winning_settings(job.inputs["tuned"]))
     vocabulary = Vocabulary.load(job.inputs["vocabulary"])
 
     def bitext(split: str, direction: str) -> Bitext:
@@ -117,10 +127,10 @@ def train(
     writes = _target_pieces([*bitexts.values(), *dev_texts]) if narrow else None
     model = _new_model(job, architecture, vocabulary, typology, writes, seed)
     tokens = sum(int(text.stream().tokens.sum()) for text in bitexts.values())
-    plan = regimen(settings, settings.recipe, architecture.width, tokens)
+    plan = shortened(regimen(settings, settings.recipe, architecture.width, tokens), share)
     batches = TranslationBatches(list(bitexts.values()), plan.batch_tokens, seed, temperature)
     info = _fit(job, model, batches, dev, plan, seed)
-    save_model(job.out, model, taggings)
+    save_model(job.out, model, taggings, features)
     return info | {"pairs": {direction: len(text.lines) for direction, text in bitexts.items()}}
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from mtsweep.datasets.errors import InputError
 from mtsweep.datasets.settings import VocabularySettings
 from mtsweep.datasets.text import read_lines
-from mtsweep.datasets.typology import syntax_vector
+from mtsweep.datasets.typology import feature_vector
 from mtsweep.datasets.vocabulary import FIRST_BYTE, Vocabulary, learn_vocabulary
 
 
@@ -58,12 +58,12 @@ def test_a_size_below_the_alphabet_names_the_setting(toy_text):
     [("en", (33, 65, 5)), ("it", (24, 50, 29)), ("nl", (23, 43, 37)), ("ro", (25, 44, 34)), ("jpn", (31, 56, 16))],
 )
 def test_typology_is_present_absent_and_unknown(language, counts):
-    assert tuple(syntax_vector(language).count(value) for value in (1, -1, 0)) == counts
+    assert tuple(feature_vector(language, "syntax_wals").count(value) for value in (1, -1, 0)) == counts
 
 
 def test_a_language_without_typology_is_refused():
-    with pytest.raises(InputError, match="no syntax features for 'qqq'"):
-        syntax_vector("qqq")
+    with pytest.raises(InputError, match="no features for 'qqq'"):
+        feature_vector("qqq", "syntax_wals")
 
 
 def test_a_small_language_gets_its_share_of_the_pieces(toy_text):

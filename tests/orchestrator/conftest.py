@@ -68,7 +68,7 @@ def planned(spec):
     return lambda changes=None: api.prepare(spec, spec.parent / "out", changes)[0]
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def run_state():
     """Does a plan's missing steps in this process, without Ray. The kinds of those after reading go into `done`."""
 

@@ -18,6 +18,7 @@ from ray.autoscaler._private.local.config import prepare_local
 from ruamel.yaml import YAML
 
 from mtsweep.datasets.errors import InputError
+from mtsweep.datasets.text import write_lines
 from mtsweep.orchestrator import api
 from mtsweep.orchestrator.capacity import Capacity, NodeType
 from mtsweep.orchestrator.cluster import private_ray_environment
@@ -96,10 +97,7 @@ def test_a_sweep_in_a_bucket_outlives_a_worker_node(spec, program, bucket, short
             )
             assert run.poll() is None, run.stderr.read()
             wait_for(lambda: any("step 150/" in log.read_text() for log in found[0].parent.glob("log.txt")))
-            victim = workers["ab".index(found[0].relative_to(home).parts[0])]
-            for process in [victim, *victim.children(recursive=True)]:
-                with suppress(psutil.NoSuchProcess):
-                    process.kill()
+            kill_node(workers["ab".index(found[0].relative_to(home).parts[0])])
             printed, errors = run.communicate(timeout=300)
         assert run.returncode == 0, errors
     assert "resumed from step" in api.logs(bucket)
@@ -108,6 +106,12 @@ def test_a_sweep_in_a_bucket_outlives_a_worker_node(spec, program, bucket, short
     training = disturbed.plan.cells[0].training
     assert disturbed[training].content() == undisturbed[training].content()
     assert not [name for name in disturbed.store.storage.sizes("store") if "checkpoint" in name]
+
+
+def kill_node(node):
+    for process in [node, *node.children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
 
 
 def test_a_node_without_the_store_or_knp_is_found_before_any_work(spec, mtsweep, short_folder, namespaces, tmp_path):
@@ -127,6 +131,74 @@ def test_a_node_without_the_store_or_knp_is_found_before_any_work(spec, mtsweep,
         assert "knp_toy.py" in problems
         assert not (out / "store" / "read").exists()
         assert "asks for 2 CPUs" in mtsweep(*command, "--set", "resources.cpus=2", env=environment, status=2).stderr
+
+
+def test_parsing_outlives_its_node_and_keeps_the_finished_shards(program, mtsweep, short_folder, tmp_path):
+    out, text = tmp_path / "out", tmp_path / "text"
+    write_lines(text, (f"私は{number}番の駅で本を買った。" for number in range(60_000)))
+    with cluster(short_folder) as (address, environment, add), text.open() as stdin:
+        first, pipes = add(), {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        with background(
+            program, "parse", "--out", out, "--address", address, env=environment, stdin=stdin, **pipes
+        ) as run:
+            (finished,) = wait_for(lambda: list(out.glob("store/parse/*/manifest.json")))
+            before = finished.read_bytes()
+            kill_node(first)
+            add()
+            printed, errors = run.communicate(timeout=300)
+    assert run.returncode == 0, errors
+    assert finished.read_bytes() == before
+    assert printed == mtsweep("parse", input=text.read_text("utf-8")).stdout
+
+
+def test_a_node_that_joins_late_without_the_store_stops_the_run(spec, program, short_folder, namespaces, tmp_path):
+    (out := tmp_path / "out").mkdir()
+    with cluster(short_folder) as (address, environment, add):
+        first = add()
+        command = [program, "run", spec, "--out", out, "--address", address, "--set", "pretraining.max_steps=9999"]
+        with background(*command, env=environment, stderr=subprocess.PIPE) as run:
+            wait_for(lambda: list(out.glob("store/pretrain/*/log.txt")))
+            add(before=[*namespaces, "sh", "-c", 'mount -t tmpfs none "$0" && exec "$@"', out])
+            kill_node(first)
+            errors = run.communicate(timeout=300)[1]
+    assert (run.returncode, "Traceback" in errors) == (1, False)
+    assert f"does not see the store at {out}" in errors
+
+
+AUTOSCALED = """
+set -ex
+ip link set lo up
+ray start --head --num-cpus 0 --include-dashboard false --autoscaling-config driver/ray_bootstrap_config.yaml \\
+    --object-store-memory 80000000 --temp-dir $PWD/r
+HOME=$PWD/driver mtsweep run "$0" --out out --address 127.0.0.1:6379 --set "$1" --set "$2"
+ray status --address 127.0.0.1:6379 > status
+"""
+
+
+def test_pending_trials_make_the_autoscaler_add_nodes(spec, namespaces, short_folder):
+    """Ray's own autoscaler, with the provider that starts nodes on this machine."""
+    if not shutil.which("ip"):
+        pytest.skip("needs ip")
+    kinds = {
+        "head": {"resources": {"CPU": 0}, "node_config": {}, "max_workers": 0},
+        "worker": {"resources": {"CPU": 1, "object_store_memory": 80_000_000}, "node_config": {}, "max_workers": 2},
+    }
+    config = {"cluster_name": "test", "max_workers": 2, "available_node_types": kinds, "head_node_type": "head"}
+    config["provider"] = {"type": "fake_multinode"} | dict.fromkeys(
+        ("use_node_id_as_ip", "disable_node_updaters", "disable_launch_config_check"), True
+    )
+    config |= {"auth": {}, "docker": {}, "file_mounts": {}, "cluster_synced_files": [], "idle_timeout_minutes": 5}
+    config |= {f"{name}_commands": [] for name in ("head_start_ray", "worker_start_ray", "worker_setup")}
+    (short_folder / "driver").mkdir()
+    (short_folder / "driver" / "ray_bootstrap_config.yaml").write_text(json.dumps(config))
+    environment = os.environ | private_ray_environment(short_folder) | {"PATH": f"{BIN}:{os.environ['PATH']}"}
+    environment |= {"RAY_FAKE_CLUSTER": "1", "AUTOSCALER_UPDATE_INTERVAL_S": "1", "RAY_enable_autoscaler_v2": "0"}
+    changes = ["sweep={task: ja-en, seed: [1, 2]}", "training.max_steps=100"]
+    private = ["--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    command = [*namespaces, *private, "bash", "-c", AUTOSCALED, spec, *changes]
+    done = subprocess.run(command, cwd=short_folder, env=environment, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+    assert "2 worker" in (short_folder / "status").read_text()
 
 
 def test_doctor(spec, mtsweep, tmp_path):

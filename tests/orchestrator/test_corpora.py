@@ -8,15 +8,14 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from views import markdown_report, tracked_runs
 
 from mtsweep.datasets.errors import InputError
 from mtsweep.datasets.text import sharded_lines, stored_lines, write_lines
 from mtsweep.orchestrator import api
 from mtsweep.orchestrator.corpora.checks import check_test_lengths
 from mtsweep.orchestrator.corpora.summary import corpus_warnings
-from mtsweep.orchestrator.report import markdown_report
-from mtsweep.orchestrator.results import results
-from mtsweep.orchestrator.tracked_runs import tracked_runs
+from mtsweep.orchestrator.evidence.results import results
 
 PAIR = "data.parallel.ja-en"
 ONE_CELL = {"sweep.pretrain": "none"}

@@ -6,12 +6,12 @@ from itertools import permutations
 from pathlib import Path
 
 import pytest
+from views import markdown_report
 
 from mtsweep.datasets.errors import InputError
 from mtsweep.datasets.text import sharded_lines, stored_lines, write_lines
 from mtsweep.orchestrator import api
-from mtsweep.orchestrator.report import markdown_report
-from mtsweep.orchestrator.results import results
+from mtsweep.orchestrator.evidence.results import results
 
 ROOT = Path(__file__).parents[2]
 TRAIN, DEV, DEV2, TEST, MONO = slice(0, 200), slice(200, 210), slice(210, 216), slice(220, 232), slice(300, 400)

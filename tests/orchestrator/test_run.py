@@ -26,6 +26,7 @@ CHANGES = [
     *("--set", "exclude=[{task: ja-en, tags: Typ-insert}, {task: multi, pretrain: JASS}]"),
     *("--set", "training.max_steps=120"),
 ]
+MAIN = ["--metric", "bleu,p,chrf,off_target"]
 ONE_CELL = ["--set", "sweep.pretrain=none"]
 
 
@@ -64,7 +65,9 @@ def first(tmp_path_factory, write_sweep, mtsweep):
 
 
 def test_the_table_is_all_that_is_printed(first, mtsweep):
-    assert first.done.stdout == mtsweep("report", first.out, env=os.environ | {"PYTHONIOENCODING": "ascii"}).stdout
+    assert (
+        first.done.stdout == mtsweep("report", first.out, *MAIN, env=os.environ | {"PYTHONIOENCODING": "ascii"}).stdout
+    )
     assert "†" in first.done.stdout
     assert json.loads(mtsweep("report", first.out, "--format", "json").stdout) == first.rows
     assert {(row["direction"], row["zero_shot"]) for row in first.rows} == {
@@ -124,8 +127,8 @@ def test_translate_gives_the_sweeps_hypotheses(first, mtsweep):
 
 
 def test_status_logs_and_plan(first, mtsweep):
-    with pytest.raises(api.InputError, match="neither md nor json"):
-        api.report(first.out, "csv")
+    with pytest.raises(api.InputError, match="none of md, latex"):
+        api.report(first.out, "pdf")
     assert "4 of 4 cells done, 0 failed" in mtsweep("status", first.out).stdout
     log = mtsweep("logs", first.out, "pretrain=jass").stdout
     assert re.findall(r"== (\w+)", log) == ["pretrain", "train", "score"]
@@ -176,7 +179,7 @@ def test_bad_input_found_by_an_actor_loses_nothing(first, mtsweep):
     changes = ["--set", "data.parallel.ja-en.train=uneven.{lang}"]
     assert "has 4 lines but" in mtsweep("run", first.spec, "--out", first.out, *changes, status=2).stderr
     assert rows_of(first.out) == first.rows
-    assert mtsweep("report", first.out).stdout == first.done.stdout
+    assert mtsweep("report", first.out, *MAIN).stdout == first.done.stdout
 
 
 def test_ui_fills_in_a_deleted_database_and_serves_another_sweep(first, program, mtsweep, tmp_path, run_here):

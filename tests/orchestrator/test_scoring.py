@@ -10,15 +10,14 @@ from hypothesis import strategies as st
 from langdetect.detector_factory import PROFILES_DIRECTORY, DetectorFactory
 from langdetect.lang_detect_exception import LangDetectException
 from sacrebleu.metrics import BLEU, CHRF
-from sacrebleu.significance import PairedTest
+from views import markdown_report
 
 from mtsweep.datasets.text import read_lines, write_lines
-from mtsweep.orchestrator.markdown import escape
-from mtsweep.orchestrator.off_target import all_languages, candidates, detect_languages
-from mtsweep.orchestrator.report import markdown_report
-from mtsweep.orchestrator.results import results
-from mtsweep.orchestrator.scoring import score_lines
-from mtsweep.orchestrator.significance import bleu, paired_bootstrap
+from mtsweep.orchestrator.evidence.off_target import all_languages, candidates, detect_languages
+from mtsweep.orchestrator.evidence.results import results
+from mtsweep.orchestrator.evidence.scoring import score_lines
+from mtsweep.orchestrator.evidence.significance import bleu
+from mtsweep.orchestrator.reports.markdown import escape
 from mtsweep.orchestrator.spec import ScoringSettings, Tokeniser
 
 sentences = st.lists(st.sampled_from("abc"), max_size=7).map(" ".join)
@@ -56,22 +55,6 @@ def test_scores_and_statistics_are_sacrebleus(tokenize, pairs, lowercase):
     for name, metric in metrics.items():
         assert scores[name] == metric.corpus_score(hypotheses, [references]).score
     assert [scores["signature"], scores["chrf_signature"]] == [str(own.get_signature()) for own in metrics.values()]
-
-
-@pytest.mark.parametrize("share", [0.19, 0.2, 0.22])
-def test_p_values_are_sacrebleus(toy_text, share):
-    references = toy_text["en"][:301]
-    baseline, system = spoilt(references, 0.2, 1), spoilt(references, share, 2)
-    test = PairedTest(
-        [("baseline", baseline), ("system", system)], {"BLEU": BLEU()}, [references], "bs", n_samples=1000
-    )
-    _, p_value = paired_bootstrap(statistics(system, references), statistics(baseline, references), 1000)
-    assert p_value == pytest.approx(test()[1]["BLEU"][1].p_value, abs=0.0011)
-
-
-def test_a_tie_has_p_one(toy_text):
-    own = statistics(spoilt(toy_text["en"], 0.2, 1), toy_text["en"])
-    assert paired_bootstrap(own, own, 1000) == (0, 1)
 
 
 def test_only_a_better_system_is_marked(run_here, spec, toy_text):

@@ -7,6 +7,7 @@ import shutil
 
 import numpy as np
 import pytest
+from views import markdown_report
 
 from mtsweep.datasets import text
 from mtsweep.datasets.bunsetsu.builtin import BuiltinParser
@@ -17,8 +18,7 @@ from mtsweep.models.model_folder import load_weights
 from mtsweep.orchestrator import planner
 from mtsweep.orchestrator.attempt import Attempt
 from mtsweep.orchestrator.corpora.checks import check_parses
-from mtsweep.orchestrator.report import markdown_report
-from mtsweep.orchestrator.results import results
+from mtsweep.orchestrator.evidence.results import results
 from mtsweep.orchestrator.store import Store
 
 

@@ -9,17 +9,17 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from views import tracked_runs
 
 from mtsweep.datasets.errors import InputError
 from mtsweep.datasets.text import stored_lines
 from mtsweep.models.translator import Translator
 from mtsweep.orchestrator import api
-from mtsweep.orchestrator.results import results
+from mtsweep.orchestrator.evidence.results import results
 from mtsweep.orchestrator.state import Snapshot
 from mtsweep.orchestrator.storage import bucket as leases
 from mtsweep.orchestrator.storage import local_folder
 from mtsweep.orchestrator.store import Store
-from mtsweep.orchestrator.tracked_runs import tracked_runs
 
 
 def outputs(state):

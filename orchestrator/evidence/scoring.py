@@ -1,4 +1,4 @@
-"""BLEU and chrF. sacreBLEU tokenises and gives the scores; the n-grams between are counted here, all lines at once."""
+"""BLEU, chrF and RIBES. sacreBLEU tokenises and gives the scores; the n-grams between are counted here, at once."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
+
+from .ribes import ribes
 
 
 def _ngram_counts(
@@ -77,5 +79,6 @@ def score_lines(
         "signature": str(bleu.get_signature()),
         "chrf": chrf._compute_score_from_stats(characters.sum(1).T.ravel().tolist()).score,
         "chrf_signature": str(chrf.get_signature()),
+        "ribes": ribes(*([_tokens(line, tokenize, lowercase) for line in lines] for lines in (hypotheses, references))),
     }
     return scores, statistics

@@ -1,0 +1,207 @@
+"""What each subcommand does. Each imports what it needs, so that `--help` imports next to nothing."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from ..datasets.errors import InputError
+
+Arguments = argparse.Namespace
+_STREAM_LINES = 2000
+
+
+def _assignments(texts: Sequence[str]) -> list[tuple[str, Any]]:
+    from .spec_file import parse_yaml
+
+    for text in texts:
+        if not text.partition("=")[0] or "=" not in text:
+            raise InputError(f"'{text}' should have the form name=value.")
+    return [(name, parse_yaml(value, name)) for name, _, value in (text.partition("=") for text in texts)]
+
+
+def _choice(texts: Sequence[str]) -> dict[str, list[Any]]:
+    from .spec import as_list
+
+    choice: dict[str, list[Any]] = {}
+    for axis, value in _assignments(texts):
+        choice.setdefault(axis, []).extend(as_list(value))
+    return choice
+
+
+def run(arguments: Arguments) -> int:
+    from . import api
+    from .reports.sweep import MAIN_METRICS
+
+    changes, only = dict(_assignments(arguments.set)), _choice(arguments.only)
+    rows = api.run(
+        arguments.spec,
+        arguments.out,
+        changes=changes,
+        only=only,
+        cpus=arguments.cpus,
+        address=arguments.address,
+    )
+    print(api.report(arguments.out, metrics=MAIN_METRICS), end="")
+    return int(any(row["status"] != "done" for row in rows))
+
+
+def demo(arguments: Arguments) -> int:
+    from .demo import write_demo
+
+    arguments.spec = write_demo(arguments.out)
+    return run(arguments)
+
+
+def plan(arguments: Arguments) -> None:
+    from . import api
+
+    changes, only = dict(_assignments(arguments.set)), _choice(arguments.only)
+    print(api.plan(arguments.spec, arguments.out, changes=changes, only=only), end="")
+
+
+def status(arguments: Arguments) -> None:
+    from . import api
+
+    print(api.status(arguments.dir), end="")
+
+
+def logs(arguments: Arguments) -> None:
+    from . import api
+
+    print(api.logs(arguments.dir, _choice(arguments.cell)), end="")
+
+
+def report(arguments: Arguments) -> None:
+    from . import api
+
+    layout = {"rows": arguments.rows, "columns": arguments.columns, "metrics": arguments.metric}
+    text = api.report(arguments.dir, arguments.format, **layout)
+    if arguments.figures:
+        print(f"{len(api.figures(arguments.dir, arguments.figures))} files in {arguments.figures}", file=sys.stderr)
+    print(text, end="")
+
+
+def examples(arguments: Arguments) -> None:
+    from . import api
+
+    cells = _choice(arguments.cell), _choice(arguments.against)
+    print(api.examples(arguments.dir, *cells, count=arguments.count, format=arguments.format), end="")
+
+
+def _given(arguments: Arguments, *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def compare(arguments: Arguments) -> None:
+    from . import api
+
+    text = api.compare(
+        arguments.reference,
+        [name if os.access(name, os.F_OK) else list(filter(None, name.split(","))) for name in arguments.systems],
+        arguments.lang,
+        baselines=arguments.baselines,
+        scoring=_given(arguments, "tokenize", "lowercase"),
+        testing=_given(arguments, "test", "resamples", "level"),
+        format=arguments.format,
+    )
+    print(text, end="")
+
+
+def explain(arguments: Arguments) -> None:
+    from . import api
+
+    dev = {direction: (source, reference) for direction, source, reference in arguments.dev}
+    print(
+        api.explain(arguments.model, dev=dev, lines=arguments.lines, each=arguments.each, format=arguments.format),
+        end="",
+    )
+
+
+def clean(arguments: Arguments) -> None:
+    from . import api
+
+    def confirm(description: str) -> bool:
+        print(description, end="", flush=True)
+        if arguments.yes:
+            return True
+        if sys.stdin.isatty():
+            return input("Remove them? [y/N] ").strip().lower() in ("y", "yes")
+        print("Add --yes to remove them.")
+        return False
+
+    print(f"Freed {api.clean(arguments.dir, confirm) / 1e6:,.1f} MB.")
+
+
+def doctor(arguments: Arguments) -> int:
+    from .doctor import examine
+
+    failed = False
+    for finding in examine(arguments.spec, arguments.out, dict(_assignments(arguments.set)), arguments.address):
+        print(f"{finding.verdict:6} {finding.subject:9} {finding.detail}", flush=True)
+        failed |= finding.verdict == "FAILED"
+    return int(failed)
+
+
+def ui(arguments: Arguments) -> None:
+    from .state import Snapshot
+    from .ui import serve
+
+    serve(Snapshot.open(arguments.dir), arguments.port)
+
+
+def preview(arguments: Arguments) -> None:
+    from . import api
+
+    changes = dict(_assignments(arguments.set))
+    print(
+        api.preview(arguments.spec, arguments.out, changes=changes, count=arguments.count, japanese=arguments.sentence),
+        end="",
+    )
+
+
+def _input_blocks() -> Iterator[list[str]]:
+    """Standard input in blocks, or line by line from someone typing."""
+    from ..datasets.text import decode_lines
+
+    lines = decode_lines(sys.stdin.buffer, "standard input")
+    while block := list(islice(lines, 1 if sys.stdin.isatty() else _STREAM_LINES)):
+        yield block
+
+
+def _write_blocks(blocks: Iterable[list[str]]) -> None:
+    for block in blocks:
+        sys.stdout.buffer.write("".join(f"{line}\n" for line in block).encode())
+        sys.stdout.buffer.flush()
+
+
+def parse(arguments: Arguments) -> None:
+    from .parse_command import as_json, parse_here, parse_on_ray
+    from .spec_file import check_spec, with_changes
+
+    changes = {"data.parser": arguments.parser} | dict(_assignments(arguments.set))
+    data, heads = check_spec(with_changes({"name": "parse", "sweep": {}}, changes)).data, not arguments.no_heads
+    if arguments.out:
+        blocks = parse_on_ray(sys.stdin.buffer, data, heads, arguments.out, arguments.cpus, arguments.address)
+    elif arguments.cpus or arguments.address:
+        raise InputError("parsing on Ray needs --out, a folder in which to keep the finished shards.")
+    else:
+        blocks = parse_here(_input_blocks(), data, heads)
+    _write_blocks(as_json(blocks, data.max_unparsed))
+
+
+def translate(arguments: Arguments) -> None:
+    from dataclasses import replace
+
+    from ..models.translator import Translator
+    from .storage import local_folder
+
+    translator = Translator(local_folder(arguments.model))
+    if arguments.beam is not None:
+        if not 1 <= arguments.beam <= 100:
+            raise InputError("--beam takes a number from 1 to 100.")
+        translator.decoding = replace(translator.decoding, beam=arguments.beam)
+    translator.translate([], arguments.to, arguments.source)  # refuses a wrong language before waiting for input
+    _write_blocks(translator.translate(lines, arguments.to, arguments.source) for lines in _input_blocks())

@@ -1,0 +1,1 @@
+"""From translations to findings: scores, tests, and explanations."""

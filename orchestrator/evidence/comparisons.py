@@ -1,0 +1,79 @@
+"""Judges a table of systems against their baselines, whether they are a sweep's cells or any toolkit's files."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from statistics import stdev
+from typing import Any
+
+from .seeds import Outputs, over_seeds
+from .significance import TESTS, holm, interval
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class System:
+    identity: Hashable
+    """The same for systems that are one experiment."""
+    name: Any
+    outputs: Outputs
+    """Those that exist so far."""
+    basis: Hashable = None
+    """The references and the way of scoring. Systems that differ in this are not compared."""
+    baselines: Sequence[int | None] = ()
+    """Indices in the table."""
+
+    @property
+    def runs(self) -> int:
+        return sum(map(len, self.outputs))
+
+
+def _estimate(system: System) -> Row:
+    found: Row = {"runs": system.runs, "bleu_deviation": None, "bleu_interval": None}
+    if system.runs == 1:
+        return found | {"bleu_interval": interval(system.outputs[0][0].resampled)}
+    if system.runs:
+        mean = over_seeds(system.outputs)
+        found |= {"bleu": mean.value, "bleu_interval": [min(100.0, max(0.0, end)) for end in mean.interval]}
+        found["bleu_deviation"] = stdev(output.bleu for group in system.outputs for output in group)
+    return found
+
+
+def _difference(system: System, baseline: System, test: str) -> Row | None:
+    if not (system.runs and baseline.runs) or system.basis != baseline.basis:
+        return None
+    if system.runs == baseline.runs == 1:
+        ours, theirs = system.outputs[0][0], baseline.outputs[0][0]
+        gain, gains = ours.bleu - theirs.bleu, interval(ours.resampled - theirs.resampled)
+        return {"test": test, "gain": gain, "gain_interval": gains, "p_value": TESTS[test](ours, theirs)}
+    mean = over_seeds(system.outputs, baseline.outputs)
+    return {"test": "seeds", "gain": mean.value, "gain_interval": mean.interval, "p_value": mean.p_value}
+
+
+def judge(systems: Sequence[System], test: str, level: float) -> list[Row]:
+    """For each system: its interval, and under `comparisons` a test, or None, for each of its baselines.
+
+    Holm's correction is over all the table's pairs. One that cannot be tested yet counts, with p = 1.
+    """
+    family: dict[frozenset[Hashable], float] = {}
+    tested: list[tuple[frozenset[Hashable], Row]] = []
+    table: list[list[Row | None]] = []
+    for system in systems:
+        table.append(own := [])
+        for baseline in (None if index is None else systems[index] for index in system.baselines):
+            found = baseline and _difference(system, baseline, test)
+            own.append(found)
+            if baseline and system.identity != baseline.identity:
+                family[frozenset([system.identity, baseline.identity])] = found["p_value"] if found else 1.0
+            if baseline and found:
+                found |= {"baseline": baseline.name, "significant": found["gain"] > 0 and found["p_value"] < level}
+                tested.append((frozenset([system.identity, baseline.identity]), found))
+    corrected = dict(zip(family, holm(list(family.values())), strict=True))
+    for pair, found in tested:
+        found |= {"p_holm": corrected.get(pair, 1.0), "family": len(family)}
+    return [
+        _estimate(system)
+        | {name: own[0][name] if own and own[0] else None for name in ("p_value", "p_holm", "significant", "baseline")}
+        | {"comparisons": own}
+        for system, own in zip(systems, table, strict=True)
+    ]

@@ -1,0 +1,79 @@
+"""Scores and tests any toolkit's output files."""
+
+import logging
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+
+from ...datasets.errors import InputError
+from ...datasets.text import read_lines
+from ...datasets.vocabulary import spaces_its_words
+from ..reports.document import MARKS
+from ..spec import CompareSettings, ScoringSettings
+from ..tasks import LANGUAGE
+from .comparisons import Row, System, judge
+from .scoring import score_lines
+from .significance import Output
+
+Files = str | Path | Sequence[str | Path]
+"""A system's output, or one for each of its seeds."""
+
+log = logging.getLogger(__name__)
+
+
+def aligned_lines(*paths: str | Path) -> list[list[str]]:
+    """The lines of files that must have as many as the first."""
+    texts: list[list[str]] = []
+    for path in paths:
+        if not Path(path).exists():
+            raise InputError(f"{path}: no such file.")
+        texts.append(lines := list(read_lines(Path(path))))
+        if not any(map(str.strip, texts[0])):
+            raise InputError(f"{path} holds no text.")
+        if len(lines) != len(texts[0]):
+            raise InputError(f"{path} has {len(lines):,} lines, but {paths[0]} has {len(texts[0]):,}.")
+    return texts
+
+
+def _check_tokeniser(references: list[str], path: str | Path, language: str, scoring: ScoringSettings) -> None:
+    """`--lang jp`, or the source's code, would take each Japanese sentence for one word."""
+    unspaced = sum(not spaces_its_words(line) for line in references) > len(references) / 2
+    if unspaced and not scoring.tokenize and scoring.tokeniser(language) == "13a":
+        raise InputError(
+            f"{path} has no spaces between its words, unlike '{language}'. Give --lang ja or zh, or --tokenize."
+        )
+
+
+def compare_outputs(
+    reference: str | Path,
+    systems: Sequence[Files],
+    language: str,
+    baselines: int,
+    scoring: ScoringSettings,
+    settings: CompareSettings,
+) -> list[Row]:
+    """The first so many `systems` are the `baselines`."""
+    if not 1 <= baselines <= (most := min(len(systems), len(MARKS))):
+        raise InputError(f"the number of baselines must be from 1 to {most}.")
+    if not re.fullmatch(LANGUAGE, language):
+        raise InputError(f"'{language}' is no language code. Give that of the references, such as en or ja.")
+    runs = [[files] if isinstance(files, str | Path) else list(files) for files in systems]
+    rows, table = [], []
+    for index, files in enumerate(runs):
+        references, *texts = aligned_lines(reference, *files)
+        if not texts or len(set(map(tuple, texts))) < len(texts):
+            raise InputError(f"{', '.join(map(str, files))}: the seeds of a system need different outputs.")
+        _check_tokeniser(references, reference, language, scoring)
+        name = ",".join(map(str, files))
+        log.info("Scoring %s", name)
+        scored = [score_lines(text, references, scoring.tokeniser(language), scoring.lowercase) for text in texts]
+        row = {"system": name} | scored[0][0]
+        row |= {key: fmean(own[key] for own, _ in scored) for key in ("bleu", "chrf", "ribes", "length_ratio")}
+        rows.append(row | {"precisions": np.mean([own["precisions"] for own, _ in scored], axis=0).tolist()})
+        outputs = [Output(counts.copy, settings.resamples) for _, counts in scored]
+        against = [None if other == index else other for other in range(baselines)]
+        table.append(System(index, name, [outputs], baselines=against))
+    return [row | found for row, found in zip(rows, judge(table, settings.test, settings.level), strict=True)]

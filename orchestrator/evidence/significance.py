@@ -1,0 +1,86 @@
+"""Tests between two outputs of the same sentences, with the resamples and p-values of sacreBLEU's.
+
+sacreBLEU gives two identical systems its lowest p-value; here a tie has p = 1.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+SEED = 12345
+_BLOCK = 200
+
+
+def bleu(statistics: np.ndarray) -> np.ndarray:
+    """sacreBLEU's BLEU, with its `exp` smoothing, of each row of summed statistics: [..., 10] -> [...]."""
+    length, reference_length = statistics[..., 0], statistics[..., 1]
+    matches, totals = statistics[..., 2:6], statistics[..., 6:10]
+    smoothed = np.where(matches > 0, matches, 0.5 ** (matches == 0).cumsum(-1))
+    precision = np.exp(np.log(smoothed / totals.clip(1)).mean(-1))
+    brevity = np.exp(np.minimum(0, 1 - reference_length / length.clip(1)))
+    return np.where(matches.any(-1) & totals.all(-1), 100 * brevity * precision, 0.0)
+
+
+@lru_cache(4)
+def _draws(lines: int, resamples: int) -> np.ndarray:
+    """How often each resample holds each line: [resamples, lines]."""
+    rng = np.random.default_rng(SEED)
+    kind = float if lines * resamples < 10**7 else np.uint8  # which is smaller, but is converted for each product
+    return np.stack([np.bincount(rng.choice(lines, lines), minlength=lines).astype(kind) for _ in range(resamples)])
+
+
+@lru_cache(4)
+def _swaps(lines: int, resamples: int) -> np.ndarray:
+    return np.random.default_rng(SEED).integers(2, size=(resamples, lines), dtype=bool)
+
+
+def _sums(counts: np.ndarray, statistics: np.ndarray) -> np.ndarray:
+    rows = statistics.astype(float)
+    return np.concatenate([counts[start : start + _BLOCK] @ rows for start in range(0, len(counts), _BLOCK)])
+
+
+class Output:
+    """One model's translation of a test set. `statistics` reads its [lines, 10] counts, which are not kept."""
+
+    def __init__(self, statistics: Callable[[], np.ndarray], resamples: int) -> None:
+        self.statistics, counts = statistics, statistics()
+        self.bleu = float(bleu(counts.sum(0)))
+        self.resampled = bleu(_sums(_draws(len(counts), resamples), counts))
+        """Its BLEU on each resample. All outputs of one length have the same resamples."""
+
+
+def interval(resampled: np.ndarray) -> list[float]:
+    """The middle 95%."""
+    ordered, tail = np.sort(resampled), len(resampled) // 40
+    return [float(ordered[tail]), float(ordered[-1 - tail])]
+
+
+def _share_of(more_extreme: np.ndarray) -> float:
+    return (int(more_extreme.sum()) + 1) / (len(more_extreme) + 1)
+
+
+def paired_bootstrap(system: Output, baseline: Output) -> float:
+    """Koehn (2004). The p-value is close to one-sided, on the side of the difference that was found."""
+    gaps, gap = np.abs(system.resampled - baseline.resampled), abs(system.bleu - baseline.bleu)
+    return _share_of(gaps - gaps.mean() > gap) if gap else 1.0
+
+
+@lru_cache(1 << 16)
+def approximate_randomisation(system: Output, baseline: Output) -> float:
+    """Riezler and Maxwell (2005). Two-sided. Unlike sacreBLEU, it counts a shuffle that ties with the real gap."""
+    ours, theirs = system.statistics(), baseline.statistics()
+    moved = _sums(_swaps(len(ours), len(system.resampled)), theirs - ours)
+    gaps = np.abs(bleu(ours.sum(0) + moved) - bleu(theirs.sum(0) - moved))
+    return _share_of(gaps >= abs(system.bleu - baseline.bleu) - 1e-9)
+
+
+TESTS = {"bootstrap": paired_bootstrap, "randomisation": approximate_randomisation}
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's (1979) correction for the number of tests, in the order given."""
+    order = np.argsort(p_values)
+    corrected = np.empty(len(order))
+    corrected[order] = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1)).clip(max=1)
+    return corrected.tolist()

@@ -1,0 +1,65 @@
+"""Tables of the sentences on which two cells differ most."""
+
+from collections.abc import Iterator
+
+from ...datasets.errors import InputError
+from ..axes import Filter, describe, matches, short_names
+from ..evidence.examples import differing_most
+from ..evidence.results import Result, Results
+from ..state import Snapshot
+from ..tasks import languages_of
+from .document import Document, Note, Table, Value
+from .layout import grouped
+
+NOTABLE_PAIRS = 8
+
+
+def _table(state: Snapshot, system: Result, baseline: Result, count: int) -> Table:
+    source, target = (code.replace("_", "-") for code in languages_of(system.evaluation.direction))
+    rows = [
+        [Value(str(line)), Value(f"{gain:+.0f}"), *texts]
+        for line, gain, *texts in differing_most(state, system, baseline, count)
+    ]
+    title = f"{state.plan.labels[state.plan.cells.index(system.cell)]}, {system.evaluation.name}"
+    header = ["line", "gain", "source", "reference", *short_names([system.cell.axes, baseline.cell.axes])]
+    return Table(
+        f"{title}: the largest gains and losses in sentence BLEU", header, rows, ["", "", source, *[target] * 3]
+    )
+
+
+def _scored(results: Results) -> list[Result]:
+    return [result for result in results.all if result.row["status"] == "done"]
+
+
+def notable_examples(results: Results) -> Iterator[Table]:
+    """In each direction, for the cell that is furthest from its baseline."""
+    found = {(str(result.cell.axes), result.evaluation.name): result for result in _scored(results)}
+    tests = [
+        (abs(test["gain"]), result, found[str(test["baseline"]), result.evaluation.name])
+        for result, row in zip(results.all, results.rows, strict=True)
+        for test in row["comparisons"]
+        if test and test["gain"]
+    ]
+    by_direction = grouped(sorted(tests, key=lambda test: -test[0]), lambda test: test[1].evaluation.name)
+    for (_, system, baseline), *_ in list(by_direction.values())[:NOTABLE_PAIRS]:
+        yield _table(results.state, system, baseline, 3)
+
+
+def chosen_examples(results: Results, wanted: Filter, against: Filter, count: int) -> Document:
+    """`wanted` picks one cell, and may name a `direction`. The other has the values `against`, or is its baseline."""
+    plan, seeds = results.state.plan, results.seed_axes
+    ours = [result for result in _scored(results) if matches(result.row, wanted)]
+    ours = [result for result in ours if all(result.row[axis] == ours[0].row[axis] for axis in seeds)]
+    if len(cells := list({id(result.cell): result.cell for result in ours}.values())) != 1:
+        names = [label for cell, label in zip(plan.cells, plan.labels, strict=True) if cell in (cells or plan.cells)]
+        raise InputError(f"{len(cells)} finished cells match. Name one of these:\n  " + "\n  ".join(names[:30]))
+    (cell,) = cells
+    if not against and cell.baseline is None:
+        raise InputError("this cell has no baseline. Name another cell with --against, as in --against size=3K.")
+    other = {axis: [value] for axis, value in (cell if against else plan.cells[cell.baseline or 0]).axes.items()}
+    theirs = {result.evaluation.name: result for result in _scored(results) if matches(result.row, other | against)}
+    pairs = [(result, theirs[result.evaluation.name]) for result in ours if result.evaluation.name in theirs]
+    if not pairs or any(len(values) > 1 for values in against.values()):
+        raise InputError(f"no one finished cell with the same test set has {describe(other | against)}.")
+    note = Note("These are the extremes, chosen by their scores. They do not show what is typical.")
+    return Document(plan.name, [_table(results.state, *pair, count) for pair in pairs], [note])

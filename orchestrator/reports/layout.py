@@ -1,0 +1,113 @@
+"""Lays results out in tables. Whatever differs between two results is in a row's label, a column's or a title."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import TypeVar
+
+from ..axes import varied
+from ..evidence.comparisons import Row
+from .document import Table, Value
+from .metrics import Metric
+
+CONDITIONS = ("task", "direction", "test_set", "size")
+"""Scores are ranked only where these are equal. The other axes tell systems apart."""
+
+Item = TypeVar("Item")
+Key = TypeVar("Key", bound=Hashable)
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
+def differing(rows: Sequence[Row], axes: Iterable[str]) -> list[str]:
+    return varied([{axis: row[axis] for axis in axes} for row in rows])
+
+
+def label(row: Row, axes: Iterable[str], between: str = ", ") -> str:
+    return between.join(str(row[axis]) for axis in axes if row[axis] is not None)
+
+
+def route(row: Row) -> str:
+    return f"through {row['pivot']}" if row["pivot"] else "zero-shot" if row["zero_shot"] else ""
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The results of one table, for any metric."""
+
+    about: str
+    results: list[Row]
+    down: list[str]
+    across: list[str]
+    may_turn: bool
+
+    def _best(self, metric: Metric) -> set[int]:
+        """The results that read best under their conditions, by `id`. A tie of all marks none."""
+        scored = [row for row in self.results if metric.field and row[metric.field] is not None]
+        best = set()
+        for rivals in grouped(scored, lambda row: label(row, (*CONDITIONS, "signature"))).values():
+            shown = [round(metric.sign * row[str(metric.field)], metric.decimals) for row in rivals]
+            best |= {id(row) for row, own in zip(rivals, shown, strict=True) if own == max(shown) > min(shown)}
+        return best
+
+    def _means(self, metric: Metric) -> Iterator[tuple[tuple[str, str], Value]]:
+        """Over the directions of one model, as the typology paper gives them."""
+        rest = differing(self.results, self.across)
+        if not metric.field or rest != ["direction"] or differing(self.results, ["task"]):
+            return
+        directions = len({row["direction"] for row in self.results})
+        for left, own in grouped(self.results, lambda row: label(row, self.down)).items():
+            if len(scores := [row[metric.field] for row in own if row[metric.field] is not None]) == directions:
+                yield (left, "mean"), Value(f"{fmean(scores):.{metric.decimals}f}")
+
+    def table(self, metric: Metric) -> Table | None:
+        best = self._best(metric)
+        cells = {
+            (label(row, self.down), label(row, self.across, " ")): replace(metric.show(row), best=id(row) in best)
+            for row in self.results
+        }
+        if not any(cell.text for cell in cells.values()):
+            return None
+        cells = {place: cell for place, cell in cells.items() if cell.text} | dict(self._means(metric))
+        down, across = (list(dict.fromkeys(labels)) for labels in zip(*cells, strict=True))
+        if self.may_turn and len({label(row, self.across) for row in self.results}) > max(self._systems, 4):
+            down, across, cells = across, down, {place[::-1]: cell for place, cell in cells.items()}
+        body = [[left, *(cells.get((left, top), Value("")) for top in across)] for left in down]
+        return Table(f"{metric.title}{self.about}", [", ".join(self.down), *across], body)
+
+    @property
+    def _systems(self) -> int:
+        return len({label(row, self.down) for row in self.results})
+
+
+def sheets(results: list[Row], axes: list[str], rows: Sequence[str], columns: Sequence[str]) -> Iterator[Sheet]:
+    """By default systems go down the side and conditions across, or the other way round if that is narrower.
+
+    Tasks that are just a direction share a table. Any other has its own, with its zero-shot directions apart.
+    """
+    chosen, dimensions = [*rows, *columns], ["direction", "test_set", *axes]
+    named = set() if "task" in chosen else {row["task"] for row in results if row["task"] != row["direction"]}
+    in_sweep = differing(results, axes)
+    for (task, _), own in grouped(results, lambda row: (row["task"] * (row["task"] in named), route(row))).items():
+        free = [axis for axis in differing(own, dimensions) if axis not in (*chosen, "task")]
+        if chosen:
+            rest = (
+                [] if rows and columns else free or [axis for axis in ("direction", "size") if axis not in chosen][:1]
+            )
+            down, across = list(rows or rest), list(columns or rest)
+        else:
+            down = [axis for axis in free if axis not in CONDITIONS] or ["pretrain"]
+            across = ["direction", "test_set", *["size"] * any(row["size"] != "all" for row in own)]
+        apart = [axis for axis in free if axis not in (*down, *across)]
+        for part in grouped(own, lambda row, apart=apart: label(row, apart)).values():
+            fixed = [axis for axis in dict.fromkeys([*apart, *in_sweep]) if axis not in ("task", *down, *across)]
+            about = [f"task {task}"] * bool(task) + [
+                f"{axis} {part[0][axis]}" for axis in fixed if part[0][axis] is not None
+            ]
+            about += [route(part[0]), "on synthetic text" * any(row["synthetic"] for row in part)]
+            yield Sheet("".join(f", {words}" for words in about if words), part, down, across, not chosen)

@@ -1,0 +1,27 @@
+"""Chromium, kept to loopback."""
+
+import shutil
+from contextlib import contextmanager
+
+import pytest
+
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
+@contextmanager
+def browser_page(width=1700, height=1000):
+    from playwright.sync_api import sync_playwright
+
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs chromium")
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=program, args=QUIET).new_page()
+        page.set_viewport_size({"width": width, "height": height})
+        page.set_default_timeout(120_000)
+        yield page

@@ -1,0 +1,91 @@
+"""A `search` block, on real Ray Tune."""
+
+import json
+import os
+import signal
+import subprocess
+
+import pytest
+from processes import background, wait_for
+
+from mtsweep.datasets.errors import InputError
+from mtsweep.orchestrator import api
+from mtsweep.orchestrator.state import Snapshot
+
+RATE = "training.learning_rate"
+
+
+def options(changes):
+    return [word for name, value in changes.items() for word in ("--set", f"{name}={json.dumps(value)}")]
+
+
+def manifests(out):
+    return {path: path.read_bytes() for path in out.glob("store/train/*/manifest.json")}
+
+
+def test_each_group_gets_its_winner_and_an_interruption_loses_no_trial(spec, program, mtsweep):
+    changes = {
+        "training.max_steps": 54,
+        "sweep.size": [50, 100],
+        "decoding.beam": 1,
+        "search": {"space": {RATE: [1e-5, 1e-4, 0.02, 1e30], "training.dropout": [0, 0.9]}, "candidates": 99},
+        "search.per": "pretrain",
+        "search.on": {"size": 100},
+    }
+    command = ["run", spec, "--out", out := spec.with_name("out"), "--cpus", 1, *options(changes)]
+    with background(program, *command, stderr=subprocess.PIPE) as run:
+        wait_for(lambda: len(manifests(out)) > 4 or run.poll() is not None)
+        assert run.poll() is None, run.stderr.read()
+        os.killpg(run.pid, signal.SIGINT)
+        run.communicate(timeout=240)
+    before = manifests(out)
+    printed = mtsweep(*command).stdout
+    assert before.items() < manifests(out).items()
+
+    state = Snapshot.open(out)
+    searches = {step_id: step for step_id, step in state.plan.steps.items() if step.kind == "search"}
+    assert [step.label for step in searches.values()] == ["pretrain=none size=100", "pretrain=MASS size=100"]
+    scored = 0
+    for step_id in searches:
+        info = state[step_id].info
+        assert info["winner"] == {"learning_rate": 0.02, "dropout": 0}
+        assert len({tuple(own["values"]) for own in info["candidates"]}) == len(info["candidates"]) == 8
+        assert [own["scores"] for own in info["candidates"] if own["values"][0] == 1e30] == [[None]] * 2
+        assert info["cost"] < 6
+        scored += sum(score is not None for own in info["candidates"] for score in own["scores"])
+        assert not any("test" in state.plan.steps[own].label for own in reads_behind(state, step_id))
+    assert len(manifests(out)) == scored + 4
+    assert {state[cell.training].info["regimen"]["learning_rate"] for cell in state.plan.cells} == {0.02}
+    assert "Tuned on the dev set of pretrain=MASS size=100: training.learning_rate=0.02" in printed
+    assert "whole trainings, not 8" in api.report(out)
+    api.clean(out, lambda _: True)
+    assert "Nothing to run" in mtsweep(*command).stderr
+
+
+def reads_behind(state, step_id):
+    """But for those that the training text is cleaned of."""
+    inputs = state.plan.steps[step_id].inputs.items()
+    return [
+        state.plan.steps[own].inputs["text"]
+        for name, own in inputs
+        if name[:3] in ("tra", "dev") and "keep" not in name
+    ]
+
+
+@pytest.mark.parametrize(
+    ("search", "message"),
+    [
+        ({"space": {"model.width": [32, 64]}}, "a search tunes only"),
+        ({"space": {RATE: 0.1}}, "give a list of choices"),
+        ({"space": {RATE: {"range": [0.2, 0.1]}}}, "the low end and then"),
+        ({"space": {"training.dropout": {"log_range": [0, 0.1]}}}, "above 0"),
+        ({"space": {"training.dropout": [0, 2]}}, "dropout: should be less than"),
+        ({"space": {"training.max_steps": [1, 2]}}, "is also set"),
+        ({"space": {RATE: [1, 2]}, "per": "colour"}, "not an axis"),
+        ({"space": {RATE: [1, 2]}, "per": "pretrain", "on": {"pretrain": "MASS"}}, "no cell with pretrain=none"),
+        ({"candidates": 4}, "name a setting"),
+    ],
+)
+def test_a_wrong_search_is_refused(planned, search, message):
+    with pytest.raises(InputError, match=message):
+        planned({"search": search})

@@ -1,0 +1,190 @@
+"""The tests of significance, RIBES, and `mtsweep compare`."""
+
+import csv
+import json
+from random import Random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sacrebleu.metrics import BLEU
+from sacrebleu.significance import PairedTest
+from scipy import stats
+from simulation import marked_share, outputs
+
+from mtsweep.datasets.errors import InputError
+from mtsweep.datasets.text import write_lines
+from mtsweep.orchestrator import api
+from mtsweep.orchestrator.evidence.comparisons import System, judge
+from mtsweep.orchestrator.evidence.ribes import sentence_ribes
+from mtsweep.orchestrator.evidence.scoring import bleu_statistics
+from mtsweep.orchestrator.evidence.seeds import over_seeds
+from mtsweep.orchestrator.evidence.significance import TESTS, Output, holm, interval
+
+
+def spoilt(lines, share, seed):
+    random = Random(seed)
+    return [" ".join("x" if random.random() < share else word for word in line.split()) for line in lines]
+
+
+def output(hypotheses, references):
+    return Output(bleu_statistics(hypotheses, references, "13a", False).copy, 1000)
+
+
+@pytest.mark.parametrize(("test", "theirs"), [("bootstrap", "bs"), ("randomisation", "ar")])
+@pytest.mark.parametrize("share", [0.19, 0.22])
+def test_p_values_and_intervals_are_sacrebleus(toy_text, share, test, theirs):
+    references = toy_text["en"][:301]
+    baseline, system = spoilt(references, 0.2, 1), spoilt(references, share, 2)
+    named = [("baseline", baseline), ("system", system)]
+    result = PairedTest(named, {"BLEU": BLEU()}, [references], theirs, n_samples=1000)()[1]["BLEU"][1]
+    ours = output(system, references)
+    assert TESTS[test](ours, output(baseline, references)) == pytest.approx(result.p_value, abs=0.0011)
+    if test == "bootstrap":
+        assert np.diff(interval(ours.resampled))[0] / 2 == pytest.approx(result.ci, abs=1e-3)
+
+
+@pytest.mark.parametrize("test", TESTS)
+def test_a_tie_has_p_one(toy_text, test):
+    own = output(spoilt(toy_text["en"], 0.2, 1), toy_text["en"])
+    assert TESTS[test](own, own) == 1
+
+
+def test_randomisation_finds_nothing_in_one_changed_line(toy_text):
+    references = toy_text["en"][:100]
+    assert TESTS["randomisation"](output(references, references), output(["x", *references[1:]], references)) == 1
+
+
+def test_holm():
+    assert holm([0.04, 0.01, 0.03, 0.005, 0.6]) == pytest.approx([0.09, 0.04, 0.09, 0.025, 0.6])
+    assert holm([]) == []
+
+
+def test_holm_counts_each_pair_once_and_those_still_to_come():
+    ((a,),), ((b,),) = (outputs(np.random.default_rng(1), gain=gain) for gain in (0, 0.1))
+    table = [
+        System("a", "a", [[a]], baselines=[None, 1]),
+        System("b", "b", [[b]], baselines=[0, None]),
+        System("c", "c", [], baselines=[0, 1]),
+    ]
+    first, second, third = judge(table, "bootstrap", 0.05)
+    assert second["p_holm"] == pytest.approx(3 * second["p_value"])
+    assert (second["significant"], first["comparisons"][1]["significant"], third["p_value"]) == (True, False, None)
+
+
+def test_where_only_seeds_vary_the_test_is_welchs():
+    def flat(matches):
+        return Output(np.array([[20, 20, *[matches] * 4, 20, 19, 18, 17]] * 50).copy, 100)
+
+    system, baseline = [[flat(n) for n in (9, 11, 14)]], [[flat(n) for n in (7, 8, 8, 10)]]
+    scores = ([own.bleu for own in side[0]] for side in (system, baseline))
+    welch, found = stats.ttest_ind(*scores, equal_var=False), over_seeds(system, baseline)
+    assert found.p_value == pytest.approx(welch.pvalue / 2)
+    assert found.interval == pytest.approx(list(welch.confidence_interval()))
+
+
+@pytest.mark.parametrize(
+    "design",
+    [
+        {},
+        {"seeds": 3, "seed_noise": 0.1},
+        {"seeds": 2, "pretrainings": 3, "seed_noise": 0.03, "pretraining_noise": 0.1},
+    ],
+    ids=str,
+)
+def test_about_one_cell_in_twenty_is_marked_when_nothing_differs(design):
+    assert 0.02 < marked_share(400, lines=200, resamples=200, **design) < 0.085
+
+
+def test_a_real_gain_is_found_and_one_seed_is_fooled_by_seeds():
+    size = {"lines": 200, "resamples": 200, "seed_noise": 0.1}
+    assert marked_share(50, seeds=3, gain=0.5, **size) > 0.9
+    assert marked_share(200, **size) > 0.15
+
+
+@pytest.mark.parametrize(
+    ("hypothesis", "reference", "expected"),
+    [
+        ("a b c d", "a b c d", 1),
+        ("d c b a", "a b c d", 0),
+        ("c d a b", "a b c d", 2 / 6),
+        ("a b x y", "a b c d", 0.5**0.25),
+        ("a b", "a b c d", np.exp(-0.1)),
+        ("the b the a", "the a the b", 2 / 6),
+        ("a", "a", 1),
+        ("a", "a b", 0),
+        ("", "a", 0),
+    ],
+)
+def test_ribes(hypothesis, reference, expected):
+    assert sentence_ribes(hypothesis.split(), reference.split()) == pytest.approx(expected)
+
+
+words = st.lists(st.sampled_from("abcd"), min_size=1, max_size=9)
+
+
+@given(words, words)
+def test_ribes_is_a_share_and_one_for_the_reference(hypothesis, reference):
+    assert 0 <= sentence_ribes(hypothesis, reference) <= 1
+    assert sentence_ribes([*reference, "."], [*reference, "."]) == 1
+
+
+@pytest.mark.parametrize(
+    ("pair", "options", "ribes"), [("ja-en", [], 0.741241), ("en-ja", ["--tokenize", "char"], 0.798027)]
+)
+def test_compare_gives_wmt22s_published_scores(shared_data, mtsweep, pair, options, ribes):
+    """`ribes` is NT5's by NTT's RIBES.py, with -c, on the same tokens."""
+    folder, language = shared_data / "wmt22-outputs", pair[3:]
+    with (folder / "published-scores.tsv").open() as file:
+        published = [row for row in csv.DictReader(file, delimiter="\t") if row["pair"] == pair]
+    names = list(dict.fromkeys(row["system"] for row in published))
+    files = [
+        folder / f"generaltest2022.{pair}.{kind}.{language}.gz" for kind in ("ref.A", *(f"hyp.{n}" for n in names))
+    ]
+    printed = mtsweep("compare", *files, "--lang", language, *options, "--format", "json").stdout
+    found = dict(zip(names, json.loads(printed), strict=True))
+    for row in published:
+        assert found[row["system"]][row["metric"][:4]] == pytest.approx(float(row["score"]), abs=1e-9)
+    assert [own["significant"] for own in found.values()] == [None, False, True, True, False]
+    assert found["NT5"]["ribes"] == pytest.approx(ribes, abs=1e-6)
+
+
+@pytest.fixture
+def systems(toy_text, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_lines(tmp_path / "ref", references := toy_text["en"][:200])
+    write_lines(tmp_path / "ja", toy_text["ja"][:200])
+    write_lines(tmp_path / "short", references[1:])
+    for name, share in (("a", 0.4), ("b", 0.25), ("c", 0.1)):
+        for seed in (1, 2, 3):
+            write_lines(tmp_path / f"{name}{seed}", spoilt(references, share, f"{name}{seed}"))
+
+
+def test_compare_takes_seeds_and_several_baselines(systems, mtsweep):
+    command = ["compare", "ref", "a1,a2,a3", "b1,b2,b3", "c1,c2", "--lang", "en", "--baselines", "2"]
+    a, b, c = json.loads(mtsweep(*command, "--format", "json").stdout)
+    single = json.loads(api.compare("ref", ["c1", "c2"], "en", format="json"))
+    assert c["bleu"] == pytest.approx(np.mean([own["bleu"] for own in single]))
+    assert c["bleu_deviation"] == pytest.approx(np.std([own["bleu"] for own in single], ddof=1))
+    assert [test and test["significant"] for own in (a, b, c) for test in own["comparisons"]] == [
+        *(None, False),
+        *(True, None),
+        *(True, True),
+    ]
+    assert f"**{c['bleu']:.2f}**†‡ ±" in mtsweep(*command).stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("ref", ["a1", "short"], "en"), "short has 199 lines, but ref has 200"),
+        (("ref", ["a1", "nothing"], "en"), "nothing: no such file"),
+        (("ref", [["a1", "a1"], "b1"], "en"), "need different outputs"),
+        (("ja", ["ja"], "jp"), "no spaces between its words"),
+        (("ref", ["a1"], "ja-en"), "no language code"),
+    ],
+)
+def test_compare_refuses(systems, arguments, message):
+    with pytest.raises(InputError, match=message):
+        api.compare(*arguments)

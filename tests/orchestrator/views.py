@@ -1,0 +1,13 @@
+"""The views of a sweep's state that many tests look at."""
+
+from mtsweep.orchestrator import tracked_runs as tracked
+from mtsweep.orchestrator.evidence.results import Results
+from mtsweep.orchestrator.reports.sweep import sweep_report
+
+
+def markdown_report(state):
+    return sweep_report(Results(state))
+
+
+def tracked_runs(state):
+    return tracked.tracked_runs(Results(state))
