@@ -1,17 +1,72 @@
-"""A rough count of a training's arithmetic, for ordering trials and telling the time left."""
+"""Rough counts of a training's arithmetic and memory, for ordering trials, telling the time left and sharing a GPU."""
 
 from .regimen import regimen
 from .settings import Architecture, OptimisationSettings, Recipe
+
+GPU_LOGITS = 2**27
+"""How many logits the plain loss holds at once on a GPU."""
+VALIDATION_TOKENS = 2000
+PADDING = 2.0
+"""The cells of attention's grid for each token."""
+ALLOCATOR_SLACK = 1.25
+PROCESS_BYTES = 2**30
+"""An allowance for a process's CUDA context and its libraries' workspaces."""
+
+
+def _layer_weights(architecture: Architecture) -> int:
+    attention, feed_forward = 4 * architecture.width**2, 2 * architecture.width * architecture.feed_forward
+    encoder = architecture.encoder_layers * (attention + feed_forward)
+    return encoder + architecture.decoder_layers * (2 * attention + feed_forward)
 
 
 def training_flops(
     architecture: Architecture, pieces: int, settings: OptimisationSettings, recipe: Recipe, tokens: float
 ) -> float:
     """`tokens` is the size of one epoch. Sources are taken to be as long as targets."""
-    width = architecture.width
-    attention, feed_forward = 4 * width**2, 2 * width * architecture.feed_forward
-    layers = architecture.encoder_layers * (attention + feed_forward)
-    layers += architecture.decoder_layers * (2 * attention + feed_forward)
+    width, layers = architecture.width, _layer_weights(architecture)
     plan = regimen(settings, recipe, width, round(tokens))
     muon = 16 * width * layers if recipe == "fast" else 0
     return plan.max_steps * (6 * min(plan.batch_tokens, tokens) * (layers + pieces * width) + muon)
+
+
+def state_bytes(architecture: Architecture, pieces: int, recipe: Recipe) -> int:
+    """The weights, their gradients, their best copy, and two moments for Adam or one for Muon."""
+    layers = _layer_weights(architecture)
+    embeddings = pieces * architecture.width * (1 if architecture.tied_embeddings else 2)
+    return 4 * (5 * embeddings + (4 if recipe == "fast" else 5) * layers)
+
+
+def activation_bytes(architecture: Architecture, sources: float, targets: float, padding: float = PADDING) -> float:
+    """What the layers keep for the backward pass in float32, given the tokens of each side."""
+    width, normalised = architecture.width, architecture.query_key_norm
+    residual = 3 * width  # the norm's input and output, and dropout's mask
+    feed_forward = residual + architecture.feed_forward * (2 if architecture.squared_relu else 1)
+    of_queries = residual + width * (2 * padding + 1 + normalised)  # on the grid, attention's output as well
+    of_keys = width * (2 * padding + normalised)
+    layer = of_queries + of_keys + feed_forward
+    decoder = targets * (layer + of_queries) + sources * of_keys
+    ends = (sources + targets) * (residual + width * architecture.rotary)
+    return 4 * (architecture.encoder_layers * sources * layer + architecture.decoder_layers * decoder + ends)
+
+
+def peak_gpu_bytes(
+    architecture: Architecture,
+    pieces: int,
+    batch_tokens: int,
+    recipe: Recipe,
+    source_ratio: float = 1.0,
+    fast: bool = False,
+) -> int:
+    """What one training process takes of a card. `source_ratio` is source tokens for each of `batch_tokens`.
+
+    Activations are counted in float32, as on a card without bfloat16. `fast` is `Execution.fast`.
+    """
+    logits = batch_tokens * pieces if fast else min(batch_tokens * pieces, GPU_LOGITS)
+    loss = 10 * logits + 16 * pieces * architecture.width  # two float32 copies and a bfloat16 one; the output weights
+    casts = 2 * _layer_weights(architecture)
+    step = activation_bytes(architecture, batch_tokens * source_ratio, batch_tokens) + loss + casts
+    muon = 10 * _layer_weights(architecture) if recipe == "fast" else 0  # five stacks of about half of the matrices
+    validation = 10 * VALIDATION_TOKENS * pieces
+    return round(
+        PROCESS_BYTES + ALLOCATOR_SLACK * (state_bytes(architecture, pieces, recipe) + max(step, muon, validation))
+    )

@@ -22,7 +22,7 @@ class Dropout(nn.Module):
 
     def forward(self, x: Tensor, onto: Tensor | None = None) -> Tensor:
         """`x` after dropout, added to `onto` if that is given."""
-        if not (self.training and self.rate and x.device.type == "cpu"):
+        if not (self.training and self.rate and x.device.type == "cpu") or torch.compiler.is_compiling():
             x = F.dropout(x, self.rate, self.training)
             return x if onto is None else onto + x
         draws = np.random.SFC64(int(torch.randint(2**62, ()))).random_raw(-(-x.numel() // 4)).view(np.uint16)
@@ -82,18 +82,26 @@ class FeedForward(nn.Module):
         return self.output(self.activation(self.expand(x)))
 
 
-def rotations(architecture: Architecture, positions: Tensor) -> Tensor | None:
-    """Rotary positions (Su et al. 2021) as complex numbers: [tokens] -> [tokens, heads, head width / 2]"""
+def rotations(architecture: Architecture, positions: Tensor, real: bool = False) -> Tensor | None:
+    """Rotary positions (Su et al. 2021) as complex numbers: [tokens] -> [tokens, heads, head width / 2]
+
+    torch's compiler cannot fuse those, and is given `real` cosines and sines: [tokens, 1, head width / 2, 2].
+    """
     if not architecture.rotary:
         return None
     pairs = architecture.width // architecture.heads // 2
     angles = positions[:, None, None] * ROTARY_BASE ** -(torch.arange(pairs, device=positions.device) / pairs)
+    if real:
+        return torch.stack([angles.cos(), angles.sin()], 3)
     return torch.complex(angles.cos(), angles.sin()).repeat(1, architecture.heads, 1)
 
 
 def _rotate(x: Tensor, turns: Tensor | None) -> Tensor:
     if turns is None:
         return x
+    if not turns.is_complex():
+        (even, odd), (cos, sin) = x.unflatten(2, (-1, 2)).unbind(3), turns.unbind(3)
+        return torch.stack([even * cos - odd * sin, even * sin + odd * cos], 3).flatten(2).to(x.dtype)
     return torch.view_as_real(torch.view_as_complex(x.float().unflatten(2, (-1, 2))) * turns).flatten(2).to(x.dtype)
 
 

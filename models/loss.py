@@ -11,9 +11,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .cost import GPU_LOGITS
+
 
 def _chunk_rows(weight: Tensor) -> int:
-    return max(64, (2**21 if weight.device.type == "cpu" else 2**27) // len(weight))
+    return max(64, (2**21 if weight.device.type == "cpu" else GPU_LOGITS) // len(weight))
 
 
 class _SmoothedLoss(torch.autograd.Function):

@@ -43,7 +43,8 @@ def orthogonalise(x: Tensor) -> Tensor:
     bound = 1.01 * torch.linalg.vector_norm(gram, dim=(1, 2), keepdim=True) + 1e-30  # on the largest eigenvalue
     gram /= bound
     # A step multiplies x by a square factor. For a wide x it is cheaper to multiply the factors, and x only once.
-    wide = x.shape[2] > 1.5 * x.shape[1]
+    # That never corrects its rounding errors, which in bfloat16 are too large.
+    wide = x.shape[2] > 1.5 * x.shape[1] and x.dtype != torch.bfloat16
     product = (torch.eye(x.shape[1], device=x.device) if wide else x) * bound.rsqrt()
     for step, (a, b) in enumerate(_cubics(), 1):
         factor = gram * b
@@ -65,7 +66,8 @@ def _balance(x: Tensor) -> Tensor:
 class Muon(torch.optim.Optimizer):
     """Steps along the balanced and orthogonalised Nesterov momentum. Matrices of one shape move together."""
 
-    def __init__(self, matrices: Iterable[Tensor], rate: float) -> None:
+    def __init__(self, matrices: Iterable[Tensor], rate: float, bfloat16: bool = False) -> None:
+        self._bfloat16 = bfloat16
         by_shape = defaultdict(list)
         for matrix in matrices:
             by_shape[matrix.shape].append(matrix)
@@ -80,17 +82,21 @@ class Muon(torch.optim.Optimizer):
             if not state:
                 state["momentum"] = torch.zeros_like(gradients)
             momentum = state["momentum"].lerp_(gradients, 1 - MOMENTUM)
-            updates = orthogonalise(_balance(gradients.lerp_(momentum, MOMENTUM)))
+            balanced = _balance(gradients.lerp_(momentum, MOMENTUM))
+            if self._bfloat16:  # one kernel updates many matrices only if their types and layouts match
+                updates = orthogonalise(balanced.bfloat16()).contiguous().float()
+            else:
+                updates = orthogonalise(balanced)
             rows, columns = matrices[0].shape
-            for matrix, update in zip(matrices, updates, strict=True):
-                matrix.mul_(1 - group["lr"] * WEIGHT_DECAY)
-                matrix.sub_(update, alpha=group["lr"] * max(1, rows / columns) ** 0.5)
+            torch._foreach_mul_(matrices, 1 - group["lr"] * WEIGHT_DECAY)
+            torch._foreach_sub_(matrices, updates.unbind(), alpha=group["lr"] * max(1, rows / columns) ** 0.5)
 
 
-def optimisers(model: Transformer, recipe: Recipe, rate: float) -> list[torch.optim.Optimizer]:
+def optimisers(model: Transformer, recipe: Recipe, rate: float, bfloat16: bool = False) -> list[torch.optim.Optimizer]:
+    """With `bfloat16`, Muon orthogonalises in that type. Weights and moments are always float32."""
     if recipe == "paper":
         return [torch.optim.Adam(model.parameters(), rate, betas=(0.9, 0.98), eps=1e-9, fused=True)]
     matrices = {module.weight: None for module in model.modules() if isinstance(module, torch.nn.Linear)}
     others = [parameter for parameter in model.parameters() if parameter not in matrices]
     adam = torch.optim.AdamW(others, rate * ADAM_RATE, betas=(0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=True)
-    return [Muon(matrices, rate), adam]
+    return [Muon(matrices, rate, bfloat16), adam]

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..datasets.vocabulary import END, FIRST_BYTE, START, UNKNOWN
+from .device import has_bfloat16, mixed_precision
 from .layers import Attention, attend, hiding, rotations
 from .packing import Packed
 from .transformer import Transformer
@@ -57,7 +58,7 @@ class _Decoder:
         positions = tokens.new_tensor([position])
         within = partial(self._within, rotations(self._model.architecture, positions))
         states = self._model.decode(tokens, positions, within, self._to_source)
-        logits = states @ self._in_bits  # to base 2, since exp2 is faster than exp; padded to whole blocks
+        logits = (states @ self._in_bits).float()  # to base 2, since exp2 is faster than exp; padded to whole blocks
         logits[:, self._columns :] = -torch.inf
         ending, unwanted = logits[:, self._end].clone(), logits.index_select(1, self._unwanted)
         top, columns = top_columns(logits.index_fill_(1, self._unwanted, -torch.inf), count)
@@ -86,7 +87,6 @@ def top_columns(x: Tensor, count: int) -> tuple[Tensor, Tensor]:
     return top, columns.gather(1, places)
 
 
-@torch.inference_mode()
 def beam_search(
     model: Transformer,
     sources: Sequence[Sequence[int]],
@@ -94,12 +94,30 @@ def beam_search(
     start: int,
     beam: int,
     length_penalty: float,
+    fast: bool = False,
 ) -> list[list[int]]:
     """The best output for each source, without its end token, of at most `max_lengths` tokens.
 
     A sentence is done once `beam` hypotheses have ended and the best of them outscores every live one.
+    With `fast`, a card that has bfloat16 runs the model in it; scores are float32 either way.
     """
     model.eval()
+    search = partial(_search, model, sources, max_lengths, start, beam, length_penalty)
+    if fast and has_bfloat16(model.device):
+        with torch.no_grad(), mixed_precision(model.device, always=True):  # inference mode may not cache the casts
+            return search()
+    with torch.inference_mode():
+        return search()
+
+
+def _search(
+    model: Transformer,
+    sources: Sequence[Sequence[int]],
+    max_lengths: Sequence[int],
+    start: int,
+    beam: int,
+    length_penalty: float,
+) -> list[list[int]]:
     decoder, device = _Decoder(model, sources), model.device
     outputs: list[list[int]] = [[] for _ in sources]
     active = torch.arange(len(sources), device=device)

@@ -3,22 +3,27 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import closing
 from dataclasses import dataclass
 
 import torch
 
 from ..objectives.example import Example
 from .checkpoint import Checkpoints, Progress
-from .loss import loss_and_hits, smoothed_loss
+from .cost import VALIDATION_TOKENS
+from .device import mixed_precision
+from .execution import Execution
+from .gradients import Gradients
+from .loss import loss_and_hits
 from .optimisers import optimisers
-from .packing import Batch, length_groups
+from .packing import Batch, batches_of
+from .prefetch import Prefetcher
+from .ranks import Ranks
 from .regimen import Regimen
 from .schedule import Schedule
 from .transformer import Transformer
 
 LOG_EVERY = 50
-VALIDATION_TOKENS = 2000
 
 
 class Diverged(Exception):
@@ -33,20 +38,29 @@ class Outcome:
     """Points with `step`, `train_loss` and `learning_rate`; validations add `dev_loss` and `dev_accuracy`."""
 
 
-def _autocast(device: torch.device) -> AbstractContextManager[object]:
-    enabled = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.autocast(device.type, torch.bfloat16, enabled=enabled)
-
-
 @torch.no_grad()
 def validate(model: Transformer, batches: Sequence[Batch]) -> dict[str, float]:
     model.eval()
     weight = model.output_weight()
-    with _autocast(model.device):
+    with mixed_precision(model.device):
         sums = [loss_and_hits(model(batch), weight, model.columns(batch.target)) for batch in batches]
     model.train()
     loss, accuracy = (torch.stack(sums).sum(0) / sum(len(batch.target) for batch in batches)).tolist()
     return {"dev_loss": loss, "dev_accuracy": 100 * accuracy}
+
+
+def _judge(now: Progress, point: dict[str, float], regimen: Regimen) -> None:
+    """Acts on a point of the curve: stops if training has diverged, and keeps the weights if they are the best."""
+    finite = torch.stack([weight.isfinite().all() for weight in now.model.parameters()])
+    if not (all(map(math.isfinite, point.values())) and finite.all()):
+        raise Diverged(f"training diverged by step {now.step}: lower the learning rate")
+    if "dev_loss" in point:
+        quality = point["dev_accuracy"] if regimen.select_by == "accuracy" else -point["dev_loss"]
+        if quality >= now.best_quality and now.schedule.may_keep(now.step):
+            now.best_quality, now.best_step = quality, now.step
+            now.best_weights = {name: weight.clone() for name, weight in now.model.state_dict().items()}
+        now.schedule.observe(now.step, quality)
+    now.curve.append(point)
 
 
 def train(
@@ -58,64 +72,64 @@ def train(
     report: Callable[[dict[str, float], int], None],
     checkpoints: Checkpoints | None = None,
     counters: Mapping[str, Counter[str]] | None = None,
+    execution: Execution | None = None,
 ) -> Outcome:
     """Leaves `model` with its best weights on `dev`, or its last if `dev` is empty.
 
     `examples` gives the batch of a step, counted from 0. `report` gets each point of the curve, and the step at
     which training is expected to end. `counters` are those that `examples` keeps, and go into checkpoints.
+    Of several ranks, only the first validates, reports and uses `checkpoints`; all end with the same weights.
     """
-    groups = length_groups([max(len(example.source), len(example.target)) for example in dev], VALIDATION_TOKENS)
-    dev_batches = [Batch.of([dev[index] for index in group], model.device) for group in groups]
-    steppers = optimisers(model, regimen.recipe, regimen.learning_rate)
-    parameters = list(model.parameters())
+    execution = execution or Execution()
+    ranks, parameters = Ranks(execution.rank, execution.world_size), list(model.parameters())
+    ranks.copy_first(parameters)
+    checkpoints = checkpoints if ranks.first else None
+    log = checkpoints.log if checkpoints else lambda message: None
+    dev_batches = batches_of(dev if ranks.first else [], VALIDATION_TOKENS, model.device)
+    gradients = Gradients(model, regimen.label_smoothing, execution, log)
+    steppers = optimisers(model, regimen.recipe, regimen.learning_rate, bfloat16=gradients.fast)
     schedule = Schedule(regimen)
     now = Progress(model, steppers, schedule, counters or {})
-    if checkpoints and (saved := checkpoints.load_checkpoint()):
+    if saved := ranks.from_first(checkpoints.load_checkpoint() if checkpoints else None):
         now.restore(saved)
-        checkpoints.log(f"resumed from step {now.step}")
+        log(f"resumed from step {now.step}")
     peaks = [(group, group["lr"]) for stepper in steppers for group in stepper.param_groups]
     model.set_dropout(regimen.dropout)
     model.train()
-    while now.step < schedule.last_step:
-        if checkpoints and now.step and checkpoints.checkpoint_due():
-            checkpoints.save_checkpoint(now.as_arrays())
-        batch = Batch.of(examples(now.step), model.device)
-        target = model.columns(batch.target)
-        step = now.step = now.step + 1
-        torch.manual_seed(hash((seed, step)) % 2**32)
-        with _autocast(model.device):
-            loss = smoothed_loss(model(batch), model.output_weight(), target, regimen.label_smoothing)
-        loss.backward()
-        now.losses.append(loss.detach())
-        if regimen.recipe == "fast":
-            torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
-        rate = schedule.rate(step)
-        for group, peak in peaks:
-            group["lr"] = peak * rate
-        for stepper in steppers:
-            stepper.step()
-            stepper.zero_grad()
-        if step % LOG_EVERY and not schedule.validates(step):
-            continue
+    prefetch = model.device.type == "cuda" if execution.prefetch is None else execution.prefetch
+    own_stream, due = (execution.rank,) if execution.rank else (), False
+    with closing(Prefetcher(lambda step: gradients.share(examples(step)))) as shares:
+        while now.step < schedule.last_step:
+            # `counters` must not run ahead of a checkpoint, nor of a validation, after which training may end.
+            if checkpoints and now.step and (due := due or checkpoints.checkpoint_due()) and not shares.ahead:
+                checkpoints.save_checkpoint(now.as_arrays())
+                due = False
+            share = shares.take(now.step, go_ahead=prefetch and not due and not schedule.validates(now.step + 1))
+            step = now.step = now.step + 1
+            loss = gradients.accumulate(share, hash((seed, step, *own_stream)) % 2**32)
+            now.losses.append(ranks.add_up(parameters, loss))
+            if regimen.recipe == "fast":
+                torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
+            rate = schedule.rate(step)
+            for group, peak in peaks:
+                group["lr"] = peak * rate
+            for stepper in steppers:
+                stepper.step()
+                stepper.zero_grad()
+            if step % LOG_EVERY and not schedule.validates(step):
+                continue
 
-        point = {
-            "step": step,
-            "train_loss": torch.stack(now.losses).mean().item(),
-            "learning_rate": regimen.learning_rate * rate,
-        }
-        now.losses.clear()
-        if dev_batches and schedule.validates(step):
-            point |= validate(model, dev_batches)
-        if not (all(map(math.isfinite, point.values())) and all(weight.isfinite().all() for weight in parameters)):
-            raise Diverged(f"training diverged by step {step}: lower the learning rate")
-        if "dev_loss" in point:
-            quality = point["dev_accuracy"] if regimen.select_by == "accuracy" else -point["dev_loss"]
-            if quality >= now.best_quality and schedule.may_keep(step):
-                now.best_quality, now.best_step = quality, step
-                now.best_weights = {name: weight.clone() for name, weight in model.state_dict().items()}
-            schedule.observe(step, quality)
-        now.curve.append(point)
-        report(point, schedule.last_step)
+            point = {
+                "step": step,
+                "train_loss": torch.stack(now.losses).mean().item(),
+                "learning_rate": regimen.learning_rate * rate,
+            }
+            now.losses.clear()
+            if dev_batches and schedule.validates(step):
+                point |= validate(model, dev_batches)
+            _judge(now, ranks.from_first(point), regimen)
+            if ranks.first:
+                report(point, schedule.last_step)
     if now.best_weights:
         model.load_state_dict(now.best_weights)
     return Outcome(now.step, now.best_step or now.step, now.curve)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from ..datasets.vocabulary import Vocabulary
 from ..objectives.tags import BASE, MASK
+from .device import send
 from .embedding import Embedding, TypologyTags
 from .layers import Attention, Dropout, FeedForward, Residual, attend, hiding, rotations
 from .packing import Batch, Packed
@@ -63,7 +64,8 @@ class Transformer(nn.Module):
     ) -> None:
         super().__init__()
         self.architecture, self.vocabulary, self.typology, self.writes = architecture, vocabulary, typology, writes
-        self.register_buffer("written", torch.tensor(writes or range(vocabulary.pieces)), persistent=False)
+        self._written_on_host = torch.tensor(writes or range(vocabulary.pieces), device="cpu")
+        self.register_buffer("written", self._written_on_host, persistent=False)
         width = architecture.width
         self.encoder = nn.ModuleList(EncoderLayer(architecture) for _ in range(architecture.encoder_layers))
         self.decoder = nn.ModuleList(DecoderLayer(architecture) for _ in range(architecture.decoder_layers))
@@ -95,10 +97,12 @@ class Transformer(nn.Module):
         return (self.embedding.weight if self.output is None else self.output).index_select(0, self.written)
 
     def columns(self, pieces: Tensor) -> Tensor:
-        columns = torch.searchsorted(self.written, pieces).clamp_(max=len(self.written) - 1)
-        if not self.written[columns].equal(pieces):
+        """On the model's device. They are found on the host, so pieces that are there cost no wait for a GPU."""
+        written, pieces = self._written_on_host, pieces.cpu()
+        columns = torch.searchsorted(written, pieces).clamp_(max=len(written) - 1)
+        if not written[columns].equal(pieces):
             raise ValueError("a target has a piece that the output layer lacks")
-        return columns
+        return send(columns, self.device)
 
     def set_dropout(self, rate: float) -> None:
         for module in self.modules():
@@ -126,10 +130,10 @@ class Transformer(nn.Module):
         source, previous = batch.source, batch.previous
         memory = self.encode(source)
         # As in MASS's own code, the decoder cannot look at masked positions.
-        visible = source.filled.masked_scatter(source.filled, source.tokens != self.vocabulary.tags[MASK])
+        visible = send(source.without(self.vocabulary.tags[MASK]), self.device)
         of_source = hiding(visible[:, None, None])
         # Empty cells come last, where the causal mask hides them too.
-        longest = previous.filled.shape[1]
+        longest = previous.grid.shape[1]
         causal = hiding(visible.new_ones(longest, longest).tril())
 
         def to_source(attention: Attention, x: Tensor) -> Tensor:
