@@ -7,7 +7,7 @@ GPU_LOGITS = 2**27
 """How many logits the plain loss holds at once on a GPU."""
 VALIDATION_TOKENS = 2000
 PADDING = 2.0
-"""The cells of attention's grid for each token."""
+"""The cells of attention's grid for each token. Batches are sorted by one side, so the other can have more."""
 ALLOCATOR_SLACK = 1.25
 PROCESS_BYTES = 2**30
 """An allowance for a process's CUDA context and its libraries' workspaces."""

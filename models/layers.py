@@ -71,12 +71,17 @@ class _SquaredRelu(torch.autograd.Function):
         return positive.new_zeros(()).addcmul(gradients[0], positive, value=2)
 
 
+def _squared_relu(x: Tensor) -> Any:
+    """torch 2.11's compiler cannot trace an `apply` that is kept in an attribute."""
+    return _SquaredRelu.apply(x)
+
+
 class FeedForward(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.expand = _projection(architecture, architecture.width, architecture.feed_forward)
         self.output = _projection(architecture, architecture.feed_forward, architecture.width, last=True)
-        self.activation = _SquaredRelu.apply if architecture.squared_relu else torch.relu_
+        self.activation = _squared_relu if architecture.squared_relu else torch.relu_
 
     def forward(self, x: Tensor) -> Tensor:
         return self.output(self.activation(self.expand(x)))

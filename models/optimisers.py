@@ -88,8 +88,9 @@ class Muon(torch.optim.Optimizer):
             else:
                 updates = orthogonalise(balanced)
             rows, columns = matrices[0].shape
-            torch._foreach_mul_(matrices, 1 - group["lr"] * WEIGHT_DECAY)
-            torch._foreach_sub_(matrices, updates.unbind(), alpha=group["lr"] * max(1, rows / columns) ** 0.5)
+            size = group["lr"] * max(1, rows / columns) ** 0.5
+            torch._foreach_mul_(matrices, 1 - group["lr"] * WEIGHT_DECAY)  # pyright: ignore[reportPrivateImportUsage]
+            torch._foreach_sub_(matrices, updates.unbind(), alpha=size)  # pyright: ignore[reportPrivateImportUsage]
 
 
 def optimisers(model: Transformer, recipe: Recipe, rate: float, bfloat16: bool = False) -> list[torch.optim.Optimizer]:
