@@ -1,13 +1,25 @@
+from importlib import import_module
+from pathlib import Path
+from random import Random
+
 import pytest
 import torch
 
 from mtsweep.models.settings import ModelSettings
 from mtsweep.models.transformer import Transformer
+from mtsweep.objectives.example import predict_all, predict_some
+from mtsweep.objectives.tags import MASK
 
 
 @pytest.fixture(autouse=True)
 def one_thread():
     torch.set_num_threads(1)
+
+
+@pytest.fixture
+def benchmark_module(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
+    return import_module
 
 
 @pytest.fixture
@@ -22,3 +34,14 @@ def make_model(vocabulary):
         return model
 
     return make
+
+
+@pytest.fixture
+def examples(vocabulary):
+    random, mask = Random(0), vocabulary.tags[MASK]
+
+    def tokens():
+        return [random.randrange(3, vocabulary.pieces) for _ in range(random.randint(1, 14))]
+
+    masked = predict_some([400, mask, 402, mask], [400, 401, 402, 403], [1, 3])
+    return [masked, *(predict_all(tokens(), tokens()) for _ in range(12))]

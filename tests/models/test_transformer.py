@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import replace
-from random import Random
 
 import pytest
 import torch
@@ -17,7 +16,7 @@ from mtsweep.models.optimisers import Muon, _cubics, orthogonalise
 from mtsweep.models.packing import Batch
 from mtsweep.models.settings import ModelSettings
 from mtsweep.models.transformer import Transformer
-from mtsweep.objectives.example import predict_all, predict_some
+from mtsweep.objectives.example import predict_all
 from mtsweep.objectives.tags import BASE, MASK, typology_vectors
 
 CPU = torch.device("cpu")
@@ -72,17 +71,6 @@ def plain_states(model, example):
     return model.decoder_norm(
         stack(model.decoder, embed(example.previous, example.positions), causal, example.positions, memory)
     )
-
-
-@pytest.fixture
-def examples(vocabulary):
-    random, mask = Random(0), vocabulary.tags[MASK]
-
-    def tokens():
-        return [random.randrange(3, vocabulary.pieces) for _ in range(random.randint(1, 14))]
-
-    masked = predict_some([400, mask, 402, mask], [400, 401, 402, 403], [1, 3])
-    return [masked, *(predict_all(tokens(), tokens()) for _ in range(12))]
 
 
 @pytest.mark.parametrize("short", [0, 128], ids=["fused attention", "plain products"])
@@ -194,6 +182,17 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
     torch.manual_seed(0)
     torch.testing.assert_close(dropout(x, onto=2 * x), 2 * x + dropped)
     assert dropout.eval()(x).equal(x)
+
+
+@pytest.mark.parametrize("decades", [0, 1.5, 6])
+@pytest.mark.parametrize("shape", [(2, 64, 256), (2, 256, 64), (2, 64, 64)])
+def test_orthogonalising_in_bfloat16_is_stable(shape, decades):
+    torch.manual_seed(0)
+    u, _, vh = torch.linalg.svd(torch.randn(shape), full_matrices=False)
+    values = torch.logspace(0, -decades, 64)
+    found = orthogonalise((u * values @ vh).bfloat16()).float()
+    assert torch.linalg.svdvals(found).max() < 1.35
+    assert (u.mT @ found @ vh.mT).diagonal(dim1=1, dim2=2)[:, values > 0.03].min() > 0.6
 
 
 @pytest.mark.parametrize("shape", [(3, 16, 64), (3, 64, 16), (3, 16, 16)])

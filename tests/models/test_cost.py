@@ -1,0 +1,68 @@
+"""The memory estimate's parts, against the tensors of a step on the CPU."""
+
+import subprocess
+import sys
+
+import pytest
+import torch
+
+from mtsweep.models import layers
+from mtsweep.models.cost import activation_bytes, peak_gpu_bytes, state_bytes
+from mtsweep.models.execution import Execution
+from mtsweep.models.gradients import Gradients
+from mtsweep.models.optimisers import optimisers
+from mtsweep.models.packing import Batch
+from mtsweep.models.settings import ModelSettings
+from mtsweep.objectives.example import predict_all
+
+SHAPES = [
+    {"width": 128, "feed_forward": 512},
+    {"width": 64, "feed_forward": 64, "encoder_layers": 4, "tied_embeddings": False},
+]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("recipe", ["fast", "paper"])
+@pytest.mark.parametrize("lengths", [[9, 9, 9], [19, 4, 4]])
+def test_activations_are_what_autograd_saves(make_model, monkeypatch, recipe, shape, lengths):
+    monkeypatch.setattr(layers, "SHORT", 0)  # fused attention, as on a GPU
+    model, saved = make_model(recipe, **shape), {}
+    model.set_dropout(0.1)
+    batch = Batch.of([predict_all([400] * (2 * length + 1), [401] * length) for length in lengths], model.device)
+
+    def note(tensor):
+        saved[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage()
+        return tensor
+
+    with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+        model(batch)
+    weights = {weight.data_ptr() for weight in model.parameters()}
+    measured = sum(storage.nbytes() for place, storage in saved.items() if place not in weights)
+    sizes = len(batch.source.tokens), len(batch.target), 1 / batch.source.grid.mean()
+    assert activation_bytes(model.architecture, *sizes) == pytest.approx(measured, rel=0.05)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("recipe", ["fast", "paper"])
+def test_state_is_what_a_training_holds(make_model, examples, recipe, shape):
+    model = make_model(recipe, **shape)
+    gradients, held = Gradients(model, 0.1, Execution(), print), 3 * list(model.parameters())
+    gradients.accumulate(gradients.share(examples), 1)
+    for stepper in optimisers(model, recipe, 0.01):
+        stepper.step()
+        held += [tensor for state in stepper.state.values() for tensor in state.values()]
+    measured = sum(tensor.nbytes for tensor in held)
+    assert state_bytes(model.architecture, model.vocabulary.pieces, recipe) == pytest.approx(measured, rel=0.03)
+
+
+def test_the_peak_covers_its_parts_and_only_the_fast_loss_holds_all_logits():
+    shape = ModelSettings("base").architecture("fast")
+    plain, fast = (peak_gpu_bytes(shape, 32_000, 25_000, "fast", fast=fast) for fast in (False, True))
+    assert state_bytes(shape, 32_000, "fast") + activation_bytes(shape, 25_000, 25_000) < plain
+    assert fast - plain > 4 * 25_000 * 32_000
+    assert peak_gpu_bytes(shape, 32_000, 25_000, "fast", source_ratio=2) > plain
+
+
+def test_estimating_needs_no_torch():
+    code = "import sys, mtsweep.models.cost, mtsweep.models.execution; print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True, cwd="/") == "False\n"

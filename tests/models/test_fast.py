@@ -1,0 +1,121 @@
+"""The fast CUDA path against the plain one in float32: on the CPU with stand-in kernels, and on any GPU."""
+
+from contextlib import nullcontext
+
+import pytest
+import torch
+from torch._dynamo.testing import CompileCounterWithBackend
+
+from mtsweep.datasets.vocabulary import START
+from mtsweep.models import fast
+from mtsweep.models.device import cuda_is_poisoned, has_bfloat16
+from mtsweep.models.execution import Execution
+from mtsweep.models.gradients import Gradients
+from mtsweep.models.optimisers import optimisers
+from mtsweep.models.regimen import regimen
+from mtsweep.models.search import beam_search
+from mtsweep.models.settings import TrainingSettings
+from mtsweep.models.training import train
+from mtsweep.objectives.example import predict_all, predict_some
+from mtsweep.objectives.tags import MASK
+
+needs_gpu = pytest.mark.skipif(
+    not (torch.cuda.is_available() and has_bfloat16(torch.device("cuda"))), reason="needs a GPU with bfloat16"
+)
+
+
+@pytest.fixture
+def stand_in(benchmark_module):
+    return benchmark_module("gpu_stand_in").fast_path_on_cpu
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=needs_gpu)])
+def device(request, stand_in):
+    with stand_in() if request.param == "cpu" else nullcontext():
+        yield request.param
+
+
+def step(model, examples, fast):
+    gradients = Gradients(model, 0.1, Execution(fast=fast), pytest.fail)
+    loss = gradients.accumulate(gradients.share(examples), 1)
+    return loss.item(), torch.cat([weight.grad.flatten() for weight in model.parameters()]).cpu()
+
+
+def assert_close(found, expected):
+    assert found[0] == pytest.approx(expected[0], rel=0.005)
+    assert (found[1] - expected[1]).norm() < 0.1 * expected[1].norm()
+
+
+@pytest.mark.parametrize(("recipe", "narrow"), [("fast", False), ("fast", True), ("paper", False)])
+def test_loss_and_gradients_are_the_plain_paths(make_model, examples, vocabulary, device, recipe, narrow):
+    words = list(range(400, 412))
+    hidden = [
+        predict_some([*words[:n], *[vocabulary.tags[MASK]] * 8, *words[n + 8 :]], words, range(n, n + 8))
+        for n in (0, 2, 4)
+    ]
+    for batch in (examples, hidden, [predict_all([], [])]):
+        writes = sorted({piece for example in batch for piece in example.target} | {5, 6}) if narrow else None
+        ours, plain = (make_model(recipe, shaken=True, writes=writes) for _ in range(2))
+        assert_close(step(ours.to(device), batch, True), step(plain, batch, False))
+
+
+def test_it_learns_and_decodes(make_model, device):
+    rows = [[400 + (3 * row + place) % 11 for place in range(2 + row % 4)] for row in range(8)]
+    batch, model = [predict_all(row, row[::-1]) for row in rows], make_model().to(device)
+    plan = regimen(TrainingSettings(max_steps=60, dropout=0.1), "fast", 32, 1000)
+    train(model, lambda _: batch, batch, plan, 1, lambda *_: None, execution=Execution(fast=True))
+    found = beam_search(model, [example.source for example in batch], [9] * 8, START, 3, 1, fast=True)
+    assert found == [row[::-1] for row in rows]
+
+
+def test_three_graphs_serve_every_layer_batch_and_model(make_model, examples, stand_in):
+    counter = CompileCounterWithBackend("aot_eager")
+    with stand_in(counter):
+        narrow = sorted({piece for example in examples for piece in example.target})
+        for batch, layers, writes in ((examples, 2, None), (examples[:7], 1, None), (examples[5:], 3, narrow)):
+            ours, plain = (make_model(shaken=True, decoder_layers=layers, writes=writes) for _ in range(2))
+            assert_close(step(ours, batch, True), step(plain, batch, False))
+    assert counter.frame_count == 3
+
+
+def test_where_it_cannot_run_the_plain_path_does(make_model, examples, stand_in):
+    model, lines = make_model(shaken=True), []
+    gradients = Gradients(model, 0.1, Execution(fast=True), lines.append)
+    assert (
+        gradients.accumulate(gradients.share(examples), 1).item() == step(make_model(shaken=True), examples, False)[0]
+    )
+    assert lines == ["the fast path is not taken: it needs a GPU with bfloat16"]
+    with stand_in():
+        assert "multiple of 8" in fast.obstacle(make_model(heads=8))
+
+
+@needs_gpu
+@pytest.mark.parametrize("recipe", ["fast", "paper"])
+@pytest.mark.parametrize("path", ["plain", "fast"])
+def test_a_step_never_waits_for_the_gpu(make_model, examples, recipe, path):
+    model = make_model(recipe).cuda()
+    model.set_dropout(0.1)
+    gradients = Gradients(model, 0.1, Execution(fast=path == "fast"), pytest.fail)
+    steppers, losses = optimisers(model, recipe, 0.001, gradients.fast), []
+    try:
+        for mode in ("default", "error"):  # the first step compiles
+            torch.cuda.set_sync_debug_mode(mode)
+            losses.append(gradients.accumulate(gradients.share(examples), 1))
+            torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0, foreach=True)
+            for stepper in steppers:
+                stepper.step()
+                stepper.zero_grad()
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert losses[1] < losses[0]
+    assert not cuda_is_poisoned()
+
+
+def test_a_context_is_poisoned_if_waiting_for_it_fails(monkeypatch):
+    def fail():
+        raise torch.AcceleratorError("CUDA error: an illegal memory access was encountered")
+
+    monkeypatch.setattr(torch.cuda, "synchronize", fail)
+    for initialised in (False, True):
+        monkeypatch.setattr(torch.cuda, "is_initialized", lambda initialised=initialised: initialised)
+        assert cuda_is_poisoned() == initialised
