@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from typing import Any
 
@@ -31,8 +31,10 @@ def cause_of(error: BaseException | None) -> str:
     return f"its worker died ({type(error).__name__}); it may have been killed or run out of memory"
 
 
-@ray.remote(num_cpus=1, max_restarts=-1, max_task_retries=RETRIES)
+@ray.remote(num_cpus=1)
 class Preprocessor:
+    """The pool replaces a dead one. Ray would spend all its retries before it knew that the node had died."""
+
     def __init__(self, plan: Plan, store: Store, expected: Expected) -> None:
         self._state, self._expected = State(plan, store), expected
 
@@ -48,18 +50,20 @@ class Pool:
     def __init__(self, state: State, tick: Callable[[], None], here: bool = False) -> None:
         self._state, self._tick, self._here = state, tick, here
         self._last_result = time.monotonic()
+        self._queue: deque[tuple[Step, Step]] = deque()  # what to run, and the step of the plan that it is part of
+        self._deaths = Counter[str]()
         self._idle: list[Any] = []
         self._busy: dict[Any, tuple[Any, Step, Step]] = {}
 
     def close(self) -> None:
-        for actor in (*self._idle, *(actor for actor, _, _ in self._busy.values())):
+        self._end_idle()
+        for actor, _, _ in self._busy.values():
             ray.kill(actor)
 
     def run(self, steps: list[str]) -> None:
         """Raises at the first bad input. Any other failure stops only the steps that rest on it."""
-        state = self._state
+        state, queue = self._state, self._queue
         waiting = [state.plan.steps[step_id] for step_id in steps]
-        queue: deque[tuple[Step, Step]] = deque()  # what to run, and the step of the plan that it is part of
         shards_left: dict[str, int] = {}
         next_report = time.monotonic() + REPORT_SECONDS
         while True:
@@ -73,12 +77,11 @@ class Pool:
                 part, step = queue.popleft()
                 self._busy[actor.run.remote(part)] = (actor, part, step)
             if not self._busy:
-                if not any(state.key(step) for step in waiting):
+                if not queue and not any(state.key(step) for step in waiting):
                     return
                 continue
             if time.monotonic() > self._last_result + _IDLE_SECONDS:  # a dead node's actors may be waiting for a CPU
-                while self._idle:
-                    ray.kill(self._idle.pop())
+                self._end_idle()
             for part, step in self._finished():
                 if part.shard:
                     shards_left[step.id] -= 1
@@ -88,6 +91,10 @@ class Pool:
                     if not shards_left[step.id]:
                         queue.appendleft((step, step))
             self._tick()
+
+    def _end_idle(self) -> None:
+        while self._idle:
+            ray.kill(self._idle.pop())
 
     def _free_actor(self) -> Any:
         if self._idle:
@@ -110,6 +117,12 @@ class Pool:
                 failure = ray.get(result)
             except RayError as error:
                 failure = Failure(cause_of(error), bad_input=False)
+                self._end_idle()  # which may have died with it
+                self._deaths[part.id] += 1
+                if self._deaths[part.id] <= RETRIES:
+                    log.warning("%s %s: trying again, since %s", step.kind, step.label, failure.cause)
+                    self._queue.appendleft((part, step))
+                    continue
             if not failure and not self._state.wait_for(part):
                 failure = Failure("its result does not show on the driver's node", bad_input=False)
             if not failure:
