@@ -12,6 +12,7 @@ from typing import Any
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
 
+from .axes import varied
 from .evidence.results import Results
 from .plan import digest
 from .reports.figures import FIGURES, figure_files
@@ -21,6 +22,7 @@ from .tracked_runs import TrackedRun, tracked_runs
 from .tracking import default_database, default_uri
 
 _MAX_PARAM_CHARACTERS = 500
+_VIEW = "mtsweep"
 
 
 def _follow_move(database: Path, old: str, new: str) -> None:
@@ -56,6 +58,20 @@ class MlflowView:
         self._parent = (
             parents[0] if parents else client.create_run(self.experiment, None, tags, plan.name)
         ).info.run_id
+
+    @property
+    def page(self) -> str:
+        """Of the sweep's runs, within MLflow's site."""
+        return f"#/experiments/{self.experiment}/runs?workflowType=machine_learning&viewStateShareKey={_VIEW}"
+
+    def _save_view(self, runs: list[TrackedRun]) -> None:
+        """MLflow's own view hides the cells under their parent, and shows no score. Sorting by one unfolds them."""
+        logged = {name for run in runs for name in (*run.metrics, *run.shared)}
+        metrics = ("bleu", "bleu_zero_shot", "p_value", "over_seeds.bleu", "over_seeds.p_value", "chrf", "off_target")
+        columns = [f"metrics.`{name}`" for name in metrics if name in logged]
+        columns += [f"params.`{axis}`" for axis in varied([cell.axes for cell in self._state.plan.cells])]
+        view = {"selectedColumns": columns, "orderByKey": "metrics.`bleu`", "orderByAsc": False}
+        self._client.set_experiment_tag(self.experiment, f"mlflow.sharedViewState.{_VIEW}", json.dumps(view))
 
     def _search(self, tag: str, value: str) -> list[Run]:
         runs: list[Run] = []
@@ -125,7 +141,8 @@ class MlflowView:
             client.update_run(self._parent, "RUNNING")
         children = self._search("mlflow.parentRunId", self._parent)
         results, ids = Results(state), {}
-        for wanted in {run.identity: run for run in tracked_runs(results)}.values():
+        self._save_view(runs := tracked_runs(results))
+        for wanted in {run.identity: run for run in runs}.values():
             run = next((child for child in children if self._still_holds(child, wanted)), None)
             children = [child for child in children if child is not run]
             tags: dict[str, Any] = {

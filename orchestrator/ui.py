@@ -22,18 +22,18 @@ def serve(state: Snapshot, port: int) -> None:
                 view.sync(running=False)
     except Exception as error:
         raise InputError(without_credentials(f"cannot reach MLflow at {uri}: {error}")[:500]) from None
-    page = f"#/experiments/{view.experiment}/runs?workflowType=machine_learning"
     if uri.startswith(("http://", "https://")):
-        print(f"{without_credentials(uri).rstrip('/')}/{page}")
+        print(f"{without_credentials(uri).rstrip('/')}/{view.page}")
         return
     try:
         socket.create_server(("127.0.0.1", port)).close()
     except (OSError, OverflowError) as error:
         raise InputError(f"cannot listen on port {port} ({error}). Choose another with --port.") from None
-    print(f"http://127.0.0.1:{port}/{page}", flush=True)
+    print(f"http://127.0.0.1:{port}/{view.page}", flush=True)
     log.info("MLflow is starting. Ctrl-C stops it.")
     os.chdir(state.store.out)
     variables = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    variables["PYTHONWARNINGS"] = "ignore"  # about MLflow's own dependencies
     options = [
         "--host",
         "127.0.0.1",

@@ -13,6 +13,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from browsing import browser_page
 from processes import alive, background, free_port, wait_for
 
 from mtsweep.datasets.text import stored_lines, write_lines
@@ -152,6 +153,9 @@ def test_mlflow_has_a_child_for_each_trial(first, tmp_path):
     assert run.data.params["training.max_steps"] == "120"
     assert run.data.params["compare.against"] == "pretrain=none tags=Target"
     assert [point.step for point in client.get_metric_history(run.info.run_id, "train_loss")] == [50, 100, 120]
+    assert client.get_run(run.data.tags["mtsweep.pretraining_run"]).info.run_name == "pre-training JASS"
+    attached = {artifact.path for artifact in client.list_artifacts(parent.info.run_id)}
+    assert attached > {"spec.json", "report.md", "report.html", "report.tex", "results.csv", "heat-map.svg"}
     copy = client.download_artifacts(run.info.run_id, "hypotheses/ja-en/hypotheses.txt", str(tmp_path))
     assert Path(copy).read_bytes() == (first.out / row["hypotheses"]).read_bytes()
 
@@ -196,6 +200,31 @@ def test_ui_fills_in_a_deleted_database_and_serves_another_sweep(first, program,
         assert len(names) == 6 + 4
         assert not any("superseded" in name for name in names)
         assert not (state.store.out / "mlflow").exists()
+
+
+def test_mlflows_pages_filter_and_compare_the_runs(first, program, tmp_path):
+    out, port = shutil.copytree(first.out, tmp_path / "copy"), free_port()
+    row = next(row for row in first.rows if row["pretrain"] == "JASS")
+    with browser_page() as page, background(program, "ui", out, "--port", port, stdout=subprocess.PIPE) as ui:
+        address = ui.stdout.readline().strip()
+        wait_for(lambda: answers(f"http://127.0.0.1:{port}"))
+        page.goto(address)
+        page.get_by_text("pre-training JASS").first.wait_for()
+        search = page.get_by_test_id("search-box")
+        search.fill('params.task = "ja-en" and params.size = "all" and metrics.bleu >= 0')
+        search.press("Enter")
+        page.get_by_text("2 matching runs").wait_for()
+        page.locator(".ag-header-select-all input:visible").first.click()
+        page.get_by_role("button", name="Compare").click()
+        page.get_by_text("Comparing 2 Runs").first.wait_for()
+        for name in ("bleu", "p_value"):
+            shown = page.locator("tr", has=page.get_by_text(name, exact=True)).last.locator("td").all_inner_texts()
+            assert pytest.approx(row[name], abs=0.01) in [float(text) for text in shown if text.strip()]
+        page.goto(address)
+        page.get_by_text("pretrain=JASS").first.click()
+        with page.expect_popup() as linked:
+            page.get_by_role("link", name="Its pre-training").click()
+        linked.value.get_by_text("pre-training JASS").first.wait_for(timeout=120_000)
 
 
 def test_a_copied_folder_keeps_its_runs_and_their_files(first, mtsweep, tmp_path):
