@@ -39,10 +39,10 @@ KYOTO = Task("kyoto-wiki-ja-en", "ja", "en")
 TANAKA = Task("tanaka-50k", "ja", "en", 8000)
 
 
-def sweep(
+def sweep_rows(
     bench: Bench, task: Task, folder: Path, settings: dict[str, Any], held_out: int | None = None, **axes: Any
-) -> dict[str, Any]:
-    """Runs `mtsweep run` on one cell, and returns its row of results.json. `settings` are sections of the spec.
+) -> list[dict[str, Any]]:
+    """Runs `mtsweep run`, and returns results.json. `settings` are sections of the spec.
 
     `held_out` cuts dev and test to so many lines. Like sweeps share an output folder, and so their preprocessing.
     """
@@ -61,8 +61,14 @@ def sweep(
     }
     (folder / "spec.yaml").write_text(json.dumps(spec | settings))
     bench.run([MTSWEEP, "run", folder / "spec.yaml", "--out", out, "--cpus", 1], folder / "report.md")
-    (row,) = json.loads((out / "results.json").read_bytes())
-    return row | {"model": str(out / row["model"]), "hypotheses": str(out / row["hypotheses"])}
+    rows = json.loads((out / "results.json").read_bytes())
+    return [row | {"model": str(out / row["model"]), "hypotheses": str(out / row["hypotheses"])} for row in rows]
+
+
+def sweep(*arguments: Any, **options: Any) -> dict[str, Any]:
+    """`sweep_rows` of one cell."""
+    (row,) = sweep_rows(*arguments, **options)
+    return row
 
 
 def encoded(bench: Bench, task: Task) -> Path:

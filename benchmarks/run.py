@@ -21,6 +21,7 @@ MEASURES = {
     "significance": "p-values for a 132-cell table, against sacreBLEU",
     "off_target": "telling each line's language, against langdetect",
     "sweep_overhead": "what a sweep on two cores adds to its training and decoding",
+    "search": "what stopping candidates early saves, against training each to the end",
     "commands": "the commands that train nothing, on 132 cells",
     "corpus_scale": "time and memory on 500K and 5M sentence pairs",
 }

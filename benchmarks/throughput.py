@@ -15,7 +15,7 @@ from bench import Bench, Row
 from corpora import KYOTO, TANAKA, Task, encoded
 from environments import programs
 
-from mtsweep.orchestrator.cluster import _WORKERS
+from mtsweep.orchestrator.cluster import WORKER_VARIABLES
 
 CASES = [("tiny", TANAKA, "1.6x"), ("small", TANAKA, "1.35x"), ("tiny", KYOTO, "1.6x")]
 SKIPPED, STEPS = 5, 35
@@ -51,7 +51,7 @@ def opennmt(bench: Bench, task: Task, preset: str, folder: Path) -> dict[str, fl
 
 def mtsweep(bench: Bench, task: Task, preset: str, folder: Path) -> dict[str, float]:
     command = [sys.executable, CLOCKED, "throughput", "train", encoded(bench, task), task.source, task.target, preset]
-    bench.run(command, log := folder / "log.txt", variables=_WORKERS)
+    bench.run(command, log := folder / "log.txt", variables=WORKER_VARIABLES)
     tokens = np.array(re.findall(r"tokens (\d+)", log.read_text()), int)
     return _rate(log, tokens.reshape(-1, SKIPPED).mean(1).tolist())
 

@@ -1,5 +1,7 @@
 """Rough counts of a training's arithmetic and memory, for ordering trials, telling the time left and sharing a GPU."""
 
+from typing import NamedTuple
+
 from .regimen import regimen
 from .settings import Architecture, OptimisationSettings, Recipe
 
@@ -17,16 +19,6 @@ def _layer_weights(architecture: Architecture) -> int:
     attention, feed_forward = 4 * architecture.width**2, 2 * architecture.width * architecture.feed_forward
     encoder = architecture.encoder_layers * (attention + feed_forward)
     return encoder + architecture.decoder_layers * (2 * attention + feed_forward)
-
-
-def training_flops(
-    architecture: Architecture, pieces: int, settings: OptimisationSettings, recipe: Recipe, tokens: float
-) -> float:
-    """`tokens` is the size of one epoch. Sources are taken to be as long as targets."""
-    width, layers = architecture.width, _layer_weights(architecture)
-    plan = regimen(settings, recipe, width, round(tokens))
-    muon = 16 * width * layers if recipe == "fast" else 0
-    return plan.max_steps * (6 * min(plan.batch_tokens, tokens) * (layers + pieces * width) + muon)
 
 
 def state_bytes(architecture: Architecture, pieces: int, recipe: Recipe) -> int:
@@ -70,3 +62,21 @@ def peak_gpu_bytes(
     return round(
         PROCESS_BYTES + ALLOCATOR_SLACK * (state_bytes(architecture, pieces, recipe) + max(step, muon, validation))
     )
+
+
+class Cost(NamedTuple):
+    work: float
+    """Floating-point operations."""
+    memory: int
+    """Bytes of a GPU."""
+
+
+def training_cost(
+    architecture: Architecture, pieces: int, settings: OptimisationSettings, recipe: Recipe, tokens: float
+) -> Cost:
+    """`tokens` is the size of one epoch. Sources are taken to be as long as targets."""
+    width, layers = architecture.width, _layer_weights(architecture)
+    plan = regimen(settings, recipe, width, round(tokens))
+    muon = 16 * width * layers if recipe == "fast" else 0
+    work = plan.max_steps * (6 * min(plan.batch_tokens, tokens) * (layers + pieces * width) + muon)
+    return Cost(work, peak_gpu_bytes(architecture, pieces, plan.batch_tokens, recipe, fast=True))

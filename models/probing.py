@@ -10,8 +10,9 @@ from torch import Tensor
 from ..objectives.example import predict_all
 from ..objectives.tags import choose_tagging
 from ..objectives.translation import tag_ids
-from .packing import Batch, length_groups
-from .training import VALIDATION_TOKENS, validate
+from .cost import VALIDATION_TOKENS
+from .packing import batches_of
+from .training import validate
 from .translator import Translator
 
 Dev = Mapping[tuple[str, str], tuple[Sequence[str], Sequence[str]]]
@@ -24,10 +25,7 @@ def dev_loss(translator: Translator, dev: Dev) -> float:
         prefix, start = tag_ids(choose_tagging(translator.taggings, *languages), model.vocabulary)
         rows = (model.vocabulary.encode([line.strip() for line in lines]) for lines in sides)
         examples += [predict_all(prefix + source, target, start) for source, target in zip(*rows, strict=True)]
-    groups = length_groups([max(len(own.source), len(own.target)) for own in examples], VALIDATION_TOKENS)
-    return validate(model, [Batch.of([examples[index] for index in group], model.device) for group in groups])[
-        "dev_loss"
-    ]
+    return validate(model, batches_of(examples, VALIDATION_TOKENS, model.device))["dev_loss"]
 
 
 @contextmanager

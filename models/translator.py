@@ -20,9 +20,15 @@ BATCH_CELLS = {"cpu": 12_000, "cuda": 40_000}
 
 
 class Translator:
-    """Loads a model's folder, on a GPU if there is one and `device` is not given."""
+    """Loads a model's folder, on a GPU if there is one and `device` is not given. `fast` searches in bfloat16."""
 
-    def __init__(self, folder: str | Path, decoding: DecodingSettings | None = None, device: str | None = None) -> None:
+    def __init__(
+        self,
+        folder: str | Path,
+        decoding: DecodingSettings | None = None,
+        device: str | None = None,
+        fast: bool = False,
+    ) -> None:
         self.model, self.taggings = load_model(Path(folder))
         if not self.taggings:
             raise InputError(f"{folder} is only pre-trained. Give a folder named under `model` in results.json.")
@@ -30,7 +36,7 @@ class Translator:
         for module in self.model.modules():
             if isinstance(module, torch.nn.Linear):  # stored by columns, small matrices multiply faster on a CPU
                 module.weight.data = module.weight.data.T.contiguous().T
-        self.decoding = decoding or DecodingSettings()
+        self.decoding, self._fast = decoding or DecodingSettings(), fast
 
     def translate(
         self,
@@ -61,7 +67,7 @@ class Translator:
             batch = [todo[member] for member in group]
             sources = [[*prefix, *rows[index], END] for index in batch]
             limits = [int(decoding.max_length_ratio * len(rows[index])) + EXTRA_TOKENS for index in batch]
-            found = beam_search(self.model, sources, limits, start, decoding.beam, decoding.length_penalty)
+            found = beam_search(self.model, sources, limits, start, decoding.beam, decoding.length_penalty, self._fast)
             for index, tokens in zip(batch, found, strict=True):
                 outputs[index] = vocabulary.decode(tokens).strip()
             progress(done / len(groups))

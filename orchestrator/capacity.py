@@ -1,13 +1,17 @@
 """What a cluster can give a trial, now or once an autoscaler has added nodes."""
 
+import math
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..datasets.errors import InputError
 from .spec import ResourceSettings
 from .spec_file import parse_yaml
+
+_SHARES = (1 / 8, 1 / 4, 1 / 2)
+"""Of a card. A worker is reused only by a trial that asks for the same."""
 
 
 class NodeType(NamedTuple):
@@ -34,12 +38,17 @@ class Capacity:
             return cls(live, declared)
         return cls(live, [], max(0, sum(kind.nodes for kind in declared) - len(live)))
 
-    def request(self, wanted: ResourceSettings) -> tuple[dict[str, float], int]:
-        """What each trial asks of Ray, and how many could run at once. Refuses what no node could ever give."""
+    def request(self, wanted: ResourceSettings, memory: float = math.inf) -> tuple[dict[str, float], int]:
+        """What a trial with so much GPU `memory` asks of Ray, and how many such could run at once.
+
+        Refuses what no node could ever give.
+        """
         possible = [kind for kind in (*self.live, *self.declared) if kind.nodes]
         gpus = float(any(kind.gpus for kind in possible)) if wanted.gpus is None else wanted.gpus
         if self.unknown and wanted.gpus is None and not gpus:
             raise InputError("resources.gpus: set it to 1 or 0, since nodes that have not joined yet may have GPUs.")
+        if wanted.gpu_memory and gpus == 1:
+            gpus = next((share for share in _SHARES if memory <= share * wanted.gpu_memory * 1e9), 1.0)
 
         def trials_on(kind: NodeType) -> int:
             return int(min(kind.cpus // wanted.cpus, kind.gpus * int(1 / gpus) if gpus else kind.cpus)) * kind.nodes
@@ -50,6 +59,11 @@ class Capacity:
             asked = f"{wanted.cpus} CPUs and {gpus:g} GPUs"
             raise InputError(f"resources: a trial asks for {asked}, but Ray's nodes have {offers}.")
         return {"CPU": wanted.cpus, "GPU": gpus}, at_once
+
+    def check(self, wanted: ResourceSettings) -> None:
+        whole = replace(wanted, gpus=wanted.gpus and 1) if wanted.pretraining_workers > 1 else wanted
+        if (room := self.request(whole)[1]) < wanted.pretraining_workers:
+            raise InputError(f"resources.pretraining_workers: Ray's nodes have room for {room}.")
 
 
 def capacity(joined: bool) -> Capacity:

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from typing import Any
 
 from ..datasets.errors import InputError
-from ..models.cost import training_flops
+from ..models.cost import Cost, training_cost
 from ..models.regimen import selection
 from ..objectives.plugins import Objective, load_objective, load_scheme
 from ..objectives.settings import NEEDS, japanese_objectives
@@ -89,7 +89,7 @@ class CellPlanner:
             "pretrain",
             f"{name} {describe(own)}".strip(),
             inputs,
-            work=training_flops(self._architecture, spec.vocabulary.size, spec.pretraining, recipe, tokens),
+            cost=training_cost(self._architecture, spec.vocabulary.size, spec.pretraining, recipe, tokens),
             architecture=self._architecture,
             recipe=recipe,
             settings=settings,
@@ -106,8 +106,8 @@ class CellPlanner:
         reserved = self._steps.by_id[self._vocabulary].settings["tags"]
         return with_spare_tags(table, reserved, SPARE_TAGS - len(self._plugins))
 
-    def _training(self) -> tuple[dict[str, str], float, dict[str, Any]]:
-        """The inputs, work and settings of its training."""
+    def _training(self) -> tuple[dict[str, str], Cost, dict[str, Any]]:
+        """The inputs, cost and settings of its training."""
         spec, task, tags, pretrained = self._spec, self._task, self._taggings(), self._pretraining
         for direction in (*task.dev, *task.test):
             try:
@@ -124,7 +124,7 @@ class CellPlanner:
         tokens = sum(
             self._text.tokens(sample, languages_of(direction)[1]) for direction, sample in self._samples.items()
         )
-        work = training_flops(self._architecture, spec.vocabulary.size, spec.training, spec.training.recipe, tokens)
+        cost = training_cost(self._architecture, spec.vocabulary.size, spec.training, spec.training.recipe, tokens)
         settings = {
             "architecture": self._architecture,
             "settings": spec.training,
@@ -134,17 +134,19 @@ class CellPlanner:
             "typology": typology_vectors(self._axes["tags"], task.targets, spec.typology, self._axes["seed"]),
             "seed": self._axes["seed"],
         }
-        return inputs, work, settings
+        return inputs, cost, settings
 
     def search(self, space: Space, settings: SearchSettings) -> str:
         """The step that tunes on this cell. No test text is among its inputs."""
-        (inputs, work, training), own = self._training(), self._spec.training
+        (inputs, cost, training), own = self._training(), self._spec.training
         search = {"candidates": settings.candidates, "seed": settings.seed}
         return self._steps.add(
             "search",
             self._label,
             inputs,
-            work=work * settings.candidates * settings.rungs / REDUCTION ** (settings.rungs - 1),
+            cost=cost._replace(
+                work=cost.work * settings.candidates * settings.rungs / REDUCTION ** (settings.rungs - 1)
+            ),
             options={"at_once": settings.at_once},
             space=space,
             rungs=settings.rungs,
@@ -185,10 +187,10 @@ class CellPlanner:
 
     def cell(self, search: str | None, baselines: Sequence[int | None], published: Published) -> Cell:
         """`search` is the step whose winner it takes."""
-        inputs, work, arguments = self._training()
+        inputs, cost, arguments = self._training()
         options = {"features": self._spec.typology} if arguments["typology"] else {}
         inputs |= {"tuned": search} if search else {}
-        training = self._steps.add("train", self._label, inputs, work=work, options=options, **arguments)
+        training = self._steps.add("train", self._label, inputs, cost=cost, options=options, **arguments)
         settings = flatten(
             {section: asdict(getattr(self._spec, section)) for section in CELL_SECTIONS if section != "tasks"}
         )

@@ -21,11 +21,12 @@ from ..datasets.errors import InputError
 
 _TOKEN = secrets.token_hex(32)  # one for the process, since Ray keeps the first token that it reads
 _DRIVER = {"RAY_USAGE_STATS_ENABLED": "0"}
-_WORKERS = {
+WORKER_VARIABLES = {
     # glibc would hand each large tensor's memory back to the kernel, and fault it in again on the next step.
     "MALLOC_MMAP_MAX_": "0",
     "MALLOC_TRIM_THRESHOLD_": "4000000000",
 }
+_ON_LOOPBACK = dict.fromkeys(("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"), "lo0" if sys.platform == "darwin" else "lo")
 _OBJECT_STORE_BYTES = 200 * 2**20  # text and models pass through the store on disk
 
 
@@ -115,7 +116,7 @@ def ray_session(address: str | None, cpus: int | None) -> Iterator[Path]:
         quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
         if address:
             try:
-                ray.init(address, runtime_env={"env_vars": _WORKERS}, **quiet)
+                ray.init(address, runtime_env={"env_vars": WORKER_VARIABLES}, **quiet)
             except (ConnectionError, ValueError, AuthenticationError) as error:
                 raise InputError(f"cannot join Ray at {address}: {error}") from None
         else:
@@ -126,7 +127,7 @@ def ray_session(address: str | None, cpus: int | None) -> Iterator[Path]:
                     num_cpus=cpus,
                     include_dashboard=False,
                     object_store_memory=_OBJECT_STORE_BYTES,
-                    runtime_env={"env_vars": _WORKERS | {"HOME": home}},
+                    runtime_env={"env_vars": WORKER_VARIABLES | _ON_LOOPBACK | {"HOME": home}},
                     _temp_dir=str(scratch),
                     **quiet,
                 )

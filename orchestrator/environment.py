@@ -5,12 +5,14 @@ import os
 import platform
 import re
 import sys
+from dataclasses import asdict
 from functools import cache
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from ..models.execution import Execution
 from .steps.job import Machine
 
 _PACKAGES = ("mtsweep", "torch", "numpy", "sentencepiece", "sacrebleu", "langdetect")
@@ -36,6 +38,7 @@ def _fixed() -> dict[str, Any]:
 
 def environment(machine: Machine) -> dict[str, Any]:
     own = {"threads": machine.threads, "device": machine.device, "process": os.getpid()}
+    own |= {name: value for name, value in asdict(machine.execution).items() if value != getattr(Execution(), name)}
     if machine.device == "cuda" and (torch := sys.modules.get("torch")):
         own["gpu"] = torch.cuda.get_device_name()
     return _fixed() | own

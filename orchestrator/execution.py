@@ -73,10 +73,19 @@ def _run(state: State, step: Step, machine: Machine, attempt: Attempt, contents:
     )
 
 
+def _sees_inputs(state: State, step: Step) -> bool:
+    return all(state.entry(parent) or state.wait_for(state.plan.steps[parent]) for parent in step.inputs.values())
+
+
+def assist(state: State, step: Step, machine: Machine) -> None:
+    """Takes part in a training that another process executes. Writes nothing."""
+    if not (_sees_inputs(state, step) and state.find(step)):
+        _call(Job(step, {name: state[parent].folder for name, parent in step.inputs.items()}, machine, None))
+
+
 def execute(state: State, step: Step, machine: Machine) -> Failure | None:
     """An exception would recur on another try, so it is returned, not raised. The step's inputs must be done."""
-    found = all(state.entry(parent) or state.wait_for(state.plan.steps[parent]) for parent in step.inputs.values())
-    if not found or (contents := state.contents(step)) is None:
+    if not _sees_inputs(state, step) or (contents := state.contents(step)) is None:
         return Failure(f"this node finds no input of the step in {state.store.storage.address}", bad_input=False)
     store, key = state.store, step.key(contents)
     if store.entry(step.kind, key):

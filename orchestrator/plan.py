@@ -40,6 +40,8 @@ class Step:
     """Settings that do not affect the result, such as a program's path."""
     shard: str | None = None
     """If set, the step works on this one file of its `text` input."""
+    memory: int = 0
+    """Bytes that it takes of a GPU, roughly."""
 
     def key(self, contents: Mapping[str, str]) -> str:
         """Names the step's result, given the digest of each input's content. Paths and labels do not count."""

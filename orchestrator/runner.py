@@ -61,10 +61,16 @@ def _searches(state: State, steps: list[str]) -> list[str]:
 
 
 def _train(tuning: "Tuning", steps: list[str]) -> None:
-    """Searches come first, after the pre-trainings that they start from."""
+    """Pre-trainings on several workers come first. Searches follow the pre-trainings that they start from."""
     from .trials import run_trials
 
     state, plan = tuning.state, tuning.state.plan
+    if tuning.wanted.pretraining_workers > 1:
+        from .parallel import run_in_parallel
+
+        for step in (plan.steps[step] for step in state.missing(steps)):
+            if step.kind == "pretrain" and state.key(step):
+                run_in_parallel(tuning, step)
     if searches := state.missing(_searches(state, steps)):
         from .searches import run_search
 
@@ -72,8 +78,7 @@ def _train(tuning: "Tuning", steps: list[str]) -> None:
         for search in (plan.steps[step] for step in searches):
             if state.key(search) and not state.find(search):
                 run_search(tuning, search)
-    ended = state.snapshot()
-    run_trials(tuning, [step for step in steps if not ended.failure([step])])
+    run_trials(tuning, steps)
 
 
 def run_steps(
@@ -101,7 +106,7 @@ def run_steps(
             from .nodes import check_nodes
             from .tuning import Tuning
 
-            capacity(bool(address)).request(resources)
+            capacity(bool(address)).check(resources)
             if address:
                 check_nodes(state.store, [plan.steps[step] for step in missing])
             read = _preprocess(state, [step for step in steps if step not in later], monitor.tick, bool(address))

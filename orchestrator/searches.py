@@ -107,7 +107,7 @@ class _Proposals(StoreSearcher):
         self._asked[trial_id] = (trial, self.tried[-1])
         if len(self.tried) > len(self._earlier):
             self._state.store.write_json(self._journal, [own["values"] for own in self.tried])
-        return {"values": trial.params}
+        return {"step": self._candidates.search.id, "values": trial.params}
 
     def on_trial_complete(self, trial_id: str, result: dict | None = None, error: bool = False) -> None:
         (trial, record), result = self._asked.pop(trial_id), result or {}

@@ -106,6 +106,14 @@ class PublishedSettings:
 class ResourceSettings:
     cpus: int = setting(1, "Cores, and so threads, for each trial.", ge=1)
     gpus: float | None = setting(None, "GPUs for each trial: by default 1 if Ray has any, else 0.", ge=0, le=1)
+    gpu_memory: float | None = setting(
+        None, "Gigabytes on the smallest card. Trials then share a card, up to eight, by their estimated memory.", gt=0
+    )
+    pretraining_workers: int = setting(1, "Processes that share each pre-training's batches, with a GPU each.", ge=1)
+    micro_batch_tokens: int | None = setting(
+        None, "Accumulate gradients over passes of at most this many tokens.", ge=1
+    )
+    fast_gpu: bool = setting(False, "Take the [fast path](gpu.md), which has not run on a GPU.")
     checkpoint_seconds: float = setting(180.0, "A training that is interrupted loses at most this much work.", ge=0)
 
 

@@ -8,8 +8,11 @@ from typing import Any
 from ..datasets.bunsetsu.parsers import parser_version
 from ..datasets.formats.reading import Reading
 from ..datasets.settings import DataSettings
+from ..models.cost import Cost
 from .plan import SourceFile, Step
 from .steps import KINDS
+
+_FREE = Cost(0, 0)
 
 
 @dataclass
@@ -22,12 +25,22 @@ class Steps:
         label: str,
         inputs: Mapping[str, str],
         files: Sequence[SourceFile] = (),
-        work: float = 0,
+        cost: Cost = _FREE,
         options: Mapping[str, Any] | None = None,
         **settings: Any,
     ) -> str:
         settings, plain_options = json.loads(json.dumps([settings, options or {}], default=asdict))
-        step = Step(kind, KINDS[kind].version, settings, dict(inputs), list(files), label, work, plain_options)
+        step = Step(
+            kind,
+            KINDS[kind].version,
+            settings,
+            dict(inputs),
+            list(files),
+            label,
+            cost.work,
+            plain_options,
+            memory=cost.memory,
+        )
         self.by_id.setdefault(step_id := step.id, step)
         return step_id
 

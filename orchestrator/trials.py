@@ -14,7 +14,7 @@ def run_trial(config: Config, worker: Worker, trials: dict[str, list[str]]) -> A
     if problem := worker.unfit():
         return {"unfit": problem}
     state = State(worker.plan, worker.store)
-    steps = trials[config["training"]]
+    steps = trials[config["step"]]
     for step in (worker.plan.steps[step_id] for step_id in steps):
         if state.key(step) or step.kind in TRAININGS:  # the driver has seen a training's inputs
             worker.execute(state, step)
@@ -53,7 +53,7 @@ class Release(StoreSearcher):
                 self._waiting.remove(trial)
                 if state.missing(self._trials[trial]):
                     self._released[trial_id] = trial
-                    return {"training": trial}
+                    return {"step": trial}
         self._stuck = bool(self._released)
         return None if self._stuck and self._waiting else Searcher.FINISHED
 
@@ -67,12 +67,13 @@ class Release(StoreSearcher):
 
 def run_trials(tuning: Tuning, steps: list[str]) -> None:
     """Does what is missing of the trainings among `steps`, and of the steps that use their models."""
-    state = tuning.state
+    state, so_far = tuning.state, tuning.state.snapshot()
+    steps = [step for step in steps if not so_far.failure([step])]
     if not (trials := {trial: own for trial, own in state.plan.trials(steps).items() if state.missing(own)}):
         return
 
     def step_of(config: Config) -> Step:
-        own = trials[config["training"]]
+        own = trials[config["step"]]
         return state.plan.steps[(state.missing(own) or own)[0]]
 
     release = Release(state, trials)

@@ -1,9 +1,10 @@
 """How mtsweep runs Ray Tune, for a grid's trials and a search's alike."""
 
 import logging
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from ray import tune
 from ray.tune.schedulers import TrialScheduler
 from ray.tune.search import ConcurrencyLimiter, Searcher
 
+from ..models.execution import Execution
 from .capacity import Capacity
 from .cluster import environment
 from .execution import Failure, execute
@@ -40,7 +42,13 @@ class Worker:
         return unfit(self.expected, self.store)
 
     def execute(self, state: State, step: Step) -> Failure | None:
-        return execute(state, step, self.machine)
+        failure = execute(state, step, self.machine)
+        if failure and self.machine.device == "cuda":
+            from ..models.device import cuda_is_poisoned
+
+            if cuda_is_poisoned():  # every later trial on this worker would fail too
+                os._exit(1)
+        return failure
 
 
 class StoreSearcher(Searcher):
@@ -85,7 +93,8 @@ class Tuning:
     @cached_property
     def worker(self) -> Worker:
         device = "cuda" if self.capacity.request(self.wanted)[0]["GPU"] else "cpu"
-        machine = Machine(self.wanted.cpus, device, self.wanted.checkpoint_seconds)
+        execution = Execution(self.wanted.fast_gpu, self.wanted.micro_batch_tokens)
+        machine = Machine(self.wanted.cpus, device, self.wanted.checkpoint_seconds, execution)
         return Worker(self.state.plan, self.state.store, machine, Expected.of(self.state.store))
 
     def fit(
@@ -96,8 +105,13 @@ class Tuning:
         at_once: int,
         scheduler: TrialScheduler | None = None,
     ) -> None:
-        """`step_of` gives the step that a trial is at. No more than `at_once` trials are of use at a time."""
-        resources, room = self.capacity.request(self.wanted)
+        """A trial's config names the `step` that it serves, and `step_of` gives the one that it is at.
+
+        No more than `at_once` trials are of use at a time.
+        """
+        room = self.capacity.request(self.wanted, memory=0)[1]
+        steps, request = self.state.plan.steps, partial(self.capacity.request, self.wanted)
+        asks = {step_id: request(step.memory)[0] for step_id, step in steps.items() if step.memory}
         # Pending trials are what makes an autoscaler add nodes, and with a searcher Tune would keep only one. But they
         # start in the order of their release, so a queue longer than the cluster can be keeps long trials waiting.
         variables = {
@@ -113,7 +127,7 @@ class Tuning:
             searcher = ConcurrencyLimiter(searcher, min(room, at_once))
         with environment(variables):
             tune.Tuner(
-                tune.with_resources(trainable, resources),
+                tune.with_resources(trainable, lambda config: asks[config["step"]]),
                 tune_config=tune.TuneConfig(
                     search_alg=searcher, scheduler=scheduler, num_samples=-1, reuse_actors=True
                 ),

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...datasets.text import sharded_lines, stored_lines
+from ...models.execution import Execution
 from ..attempt import Attempt
 from ..plan import Step
 
@@ -21,6 +22,7 @@ class Machine:
     threads: int = 1
     device: str = "cpu"
     checkpoint_seconds: float = math.inf
+    execution: Execution = Execution()
 
 
 @dataclass(frozen=True)
@@ -28,17 +30,21 @@ class Job:
     step: Step
     inputs: dict[str, Path]
     machine: Machine
-    attempt: Attempt
+    attempt: Attempt | None
+    """None for a process that only helps another with a training."""
 
     @property
     def out(self) -> Path:
+        assert self.attempt
         return self.attempt.folder
 
     def log(self, message: str) -> None:
-        self.attempt.log(message)
+        if self.attempt:
+            self.attempt.log(message)
 
     def progress(self, share: float) -> None:
-        self.attempt.progress(share)
+        if self.attempt:
+            self.attempt.progress(share)
 
     def lines(self, name: str) -> list[str]:
         """The text of an input: one shard of it, if the step is sharded."""

@@ -65,7 +65,7 @@ def _fit(
         job.progress(point["step"] / last_step)
 
     job.log(f"{plan} on {job.machine}")
-    outcome = training.train(model, examples, dev, plan, seed, report, job.attempt, counters)
+    outcome = training.train(model, examples, dev, plan, seed, report, job.attempt, counters, job.machine.execution)
     job.log(f"kept the weights of step {outcome.best_step}")
     return asdict(outcome) | {"regimen": asdict(plan)}
 
@@ -88,7 +88,8 @@ def pretrain(
     plan = regimen(settings, recipe, architecture.width, tokens)
     batches = PretrainingBatches(texts, model.vocabulary, settings, plan.batch_tokens, settings.seed, plugins)
     info = _fit(job, model, batches, [], plan, settings.seed, batches.seen)
-    save_model(job.out, model, {})
+    if job.attempt:
+        save_model(job.out, model, {})
     for name, counts in batches.seen.items():
         job.log(f"{name}: " + ", ".join(f"{count:,} {what.replace('_', ' ')}" for what, count in counts.items()))
     return info | {"seen": batches.seen}
@@ -137,6 +138,6 @@ def train(
 def translate(job: Job, direction: str, settings: DecodingSettings) -> Info:
     torch.set_num_threads(job.machine.threads)
     source, target = languages_of(direction)
-    translator = Translator(job.inputs["model"], settings, job.machine.device)
+    translator = Translator(job.inputs["model"], settings, job.machine.device, job.machine.execution.fast)
     write_lines(job.out / "hypotheses.txt", translator.translate(job.lines("source"), target, source, job.progress))
     return {}

@@ -38,8 +38,8 @@ SMALL = [
     "resources.checkpoint_seconds=0.1",
 ]
 RETRIES = 2
-FAULTS = {"trial": 5, "actor": 2, "driver": 2, "ctrl-c": 1, "node": 1}
-TITLES = {"trial": "ray::ImplicitFunc.train", "actor": "ray::Preprocessor", "node": "raylet/raylet"}
+FAULTS = {"trial": 5, "driver": 2, "ctrl-c": 1, "node": 1}
+TITLES = {"trial": "ray::ImplicitFunc.train", "actor": "ray::Preprocessor.run", "node": "raylet/raylet"}
 
 
 def hypotheses(out):
@@ -101,12 +101,23 @@ class Sweep:
                 os.killpg(driver.pid, signal.SIGINT)
             else:
                 (driver if fault == "driver" else victims[0]).kill()
-            if fault in ("trial", "actor"):
+            if fault == "trial":
                 psutil.wait_procs(victims[:1], timeout=30)
                 time.sleep(1)
             else:
                 driver.wait(300)
             return True
+        return False
+
+    def strike_parser(self, driver, out, delay):
+        """Preprocessing is over in seconds, so a blind strike would never meet it."""
+        while driver.poll() is None and not any(out.glob("store/parse/*/log.txt")):
+            time.sleep(0.01)
+        time.sleep(delay)
+        victims = self.titled(driver, TITLES["actor"])
+        with suppress(psutil.Error):
+            victims and victims[0].kill()
+            return bool(victims)
         return False
 
     def close(self):
@@ -124,6 +135,9 @@ def inject(folder, kills, seed):
             if struck.total() >= kills:
                 return struck
             driver, taken = sweep.start(out), []
+            if sweep.strike_parser(driver, out, random.uniform(0, 0.1)):
+                struck["actor"] += 1
+                taken.append("actor")
             while (status := driver.poll()) != 0:
                 if status is not None:
                     retried = len(taken) <= RETRIES and set(taken) <= {"trial", "actor"}

@@ -40,6 +40,29 @@ def test_trials_ask_for_what_the_declared_nodes_have():
             cloud.request(wanted)
 
 
+def test_small_trials_share_a_card_by_their_memory(planned):
+    card, wanted = Capacity([NodeType(16, 1)]), ResourceSettings(gpu_memory=24)
+    changes = {"sweep": {"task": "ja-en", "training.batch_tokens": [500, 6000, 25_000]}, "model": {"preset": "base"}}
+    plan = planned(changes).plan
+    asked = [card.request(wanted, plan.steps[cell.training].memory) for cell in plan.cells]
+    assert [(request["GPU"], at_once) for request, at_once in asked] == [(1 / 8, 8), (1 / 2, 2), (1, 1)]
+    assert card.request(ResourceSettings(), 1)[0]["GPU"] == 1
+    with pytest.raises(InputError, match="have room for 1"):
+        card.check(ResourceSettings(gpus=0.5, pretraining_workers=2))
+
+
+def test_a_pretraining_on_two_workers_is_that_on_one(spec, mtsweep, run_here, tmp_path):
+    changes = {"sweep.pretrain": "MASS", "pretraining.max_steps": 20, "pretraining.dropout": 0}
+    options = [f"--set={name}={value}" for name, value in (changes | {"resources.pretraining_workers": 2}).items()]
+    mtsweep("run", spec, "--out", tmp_path / "two", "--cpus", 2, *options)
+    one, two = (
+        state[state.plan.cells[0].pretraining] for state in (run_here(changes)[0], Snapshot.open(tmp_path / "two"))
+    )
+    assert two.manifest["environment"]["world_size"] == 2
+    assert two.info["seen"] == one.info["seen"]
+    assert two.info["curve"][-1]["train_loss"] == pytest.approx(one.info["curve"][-1]["train_loss"], rel=1e-3)
+
+
 def test_a_labs_machines_that_are_still_joining_are_not_taken_to_lack_gpus():
     config, _ = prepare_local(YAML(typ="safe").load(ROOT / "cluster.yaml"))  # as `ray up` leaves it on the head
     starting = Capacity.of([NodeType(16, 0)], config)

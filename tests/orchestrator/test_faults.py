@@ -58,4 +58,4 @@ def test_a_training_that_keeps_dying_ends_as_an_undisturbed_one(run_here, monkey
 
 
 def test_a_few_random_kills_lose_nothing(short_folder):
-    assert inject(short_folder, kills=2, seed=1).total() == 2
+    assert inject(short_folder, kills=3, seed=1).total() == 3

@@ -45,31 +45,22 @@ def test_each_group_gets_its_winner_and_an_interruption_loses_no_trial(spec, pro
     state = Snapshot.open(out)
     searches = {step_id: step for step_id, step in state.plan.steps.items() if step.kind == "search"}
     assert [step.label for step in searches.values()] == ["pretrain=none size=100", "pretrain=MASS size=100"]
-    scored = 0
+    scored = stopped = 0
     for step_id in searches:
         info = state[step_id].info
         assert info["winner"] == {"learning_rate": 0.02, "dropout": 0}
         assert len({tuple(own["values"]) for own in info["candidates"]}) == len(info["candidates"]) == 8
         assert [own["scores"] for own in info["candidates"] if own["values"][0] == 1e30] == [[None]] * 2
-        assert info["cost"] < 6
+        stopped += sum(own["scores"][-1] is not None and len(own["scores"]) < 3 for own in info["candidates"])
         scored += sum(score is not None for own in info["candidates"] for score in own["scores"])
-        assert not any("test" in state.plan.steps[own].label for own in reads_behind(state, step_id))
+        assert not any("test" in state.plan.steps[own].label for own in searches[step_id].inputs.values())
+    assert stopped
     assert len(manifests(out)) == scored + 4
     assert {state[cell.training].info["regimen"]["learning_rate"] for cell in state.plan.cells} == {0.02}
     assert "Tuned on the dev set of pretrain=MASS size=100: training.learning_rate=0.02" in printed
     assert "whole trainings, not 8" in api.report(out)
     api.clean(out, lambda _: True)
     assert "Nothing to run" in mtsweep(*command).stderr
-
-
-def reads_behind(state, step_id):
-    """But for those that the training text is cleaned of."""
-    inputs = state.plan.steps[step_id].inputs.items()
-    return [
-        state.plan.steps[own].inputs["text"]
-        for name, own in inputs
-        if name[:3] in ("tra", "dev") and "keep" not in name
-    ]
 
 
 @pytest.mark.parametrize(
