@@ -19,4 +19,4 @@ sweep:
   size: [3K, 10K]
   seed: [1, 2]
 compare:
-  against: {pretrain: none}
+  against: {pretrain: [none, MASS]}

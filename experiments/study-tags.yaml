@@ -23,6 +23,7 @@ tasks:
   six:
     train: [en-it, en-nl, en-ro, it-en, nl-en, ro-en]
     test: [en-it, en-nl, en-ro, it-en, nl-en, ro-en, it-nl, nl-it, it-ro, ro-it, nl-ro, ro-nl]
+    pivot: en
 sweep:
   task: [six]
   tags: [Target, Tsim, TsimNoTarget, Typ-insert]

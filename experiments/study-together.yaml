@@ -25,4 +25,4 @@ sweep:
   pretrain: [none, MASS, JASS]
   tags: [Target, Tsim, TsimNoTarget, Typ-insert]
 compare:
-  against: {pretrain: none}
+  against: [{pretrain: none}, {tags: Target}]

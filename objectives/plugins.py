@@ -4,11 +4,12 @@ A plug-in travels to the workers as the source of its module, which is also part
 """
 
 import hashlib
+import operator
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from types import ModuleType
 from typing import Any
@@ -29,12 +30,14 @@ class Objective:
     languages: Sequence[str]
     bunsetsu: int
     heads: bool
+    name: str = ""
 
     def __call__(self, sentence: Sentence, noise: Noise) -> Example:
-        example = self.make(sentence, noise)
-        if not isinstance(example, Example) or len({len(part) for part in example[1:]}) > 1 or not example.target:
-            raise ValueError(f"{self.make.__name__} must return predict_all(...), or predict_some(...) of some tokens")
-        return example
+        with _blamed_on(self.name):
+            example = self.make(sentence, noise)
+            if not isinstance(example, Example) or len({len(part) for part in example[1:]}) > 1 or not example.target:
+                raise ValueError("it must return predict_all(...), or predict_some(...) of at least one token")
+            return Example(*(list(map(operator.index, part)) for part in example))
 
 
 def objective(
@@ -46,6 +49,8 @@ def objective(
     bunsetsu's head. All its randomness must come from `noise.random`, or a training cannot be resumed exactly.
     """
     languages = [languages] if isinstance(languages, str) else list(languages)
+    if not languages:
+        raise ValueError("an objective needs a language")
     if (bunsetsu or heads) and languages != ["ja"]:
         raise ValueError("only Japanese has bunsetsu")
     return lambda make: Objective(make, languages, max(bunsetsu, heads), heads)
@@ -77,7 +82,7 @@ def _load(name: str, source: str) -> Any:
 def load_objective(name: str, source: str) -> Objective:
     if not isinstance(found := _load(name, source), Objective):
         raise InputError(f"{name} is no objective. Put @objective(), from mtsweep.objectives.plugins, above it.")
-    return found
+    return replace(found, name=name)
 
 
 def load_scheme(name: str, source: str) -> Scheme:
@@ -86,6 +91,8 @@ def load_scheme(name: str, source: str) -> Scheme:
             tagging = make(source_language, target, list(targets))
             if not isinstance(tagging, Tagging) or not isinstance(tagging.encoder, list | tuple):
                 raise TypeError('it must return a Tagging of a list of tags, such as Tagging(["<2it>"])')
+            if not all(isinstance(tag, str) and tag for tag in (*tagging.encoder, tagging.decoder or "none")):
+                raise TypeError("each tag must be a text, such as '<2it>'")
         return Tagging(tuple(tagging.encoder), tagging.decoder)
 
     make = _load(name, source)

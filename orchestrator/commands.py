@@ -23,11 +23,9 @@ def _assignments(texts: Sequence[str]) -> list[tuple[str, Any]]:
 
 
 def _choice(texts: Sequence[str]) -> dict[str, list[Any]]:
-    from .spec import as_list
-
     choice: dict[str, list[Any]] = {}
     for axis, value in _assignments(texts):
-        choice.setdefault(axis, []).extend(as_list(value))
+        choice.setdefault(axis, []).extend(value if isinstance(value, list) else [value])
     return choice
 
 

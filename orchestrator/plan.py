@@ -150,6 +150,11 @@ class Plan:
     def all_against(self) -> list[Axes]:
         return [self.against, *self.further_against]
 
+    @property
+    def axes(self) -> list[str]:
+        """Those that tell cells apart. A `tags` that the spec does not give only follows from the task."""
+        return [axis for axis in self.cells[0].axes if axis != "tags" or "tags" in self.spec["sweep"]]
+
     @cached_property
     def labels(self) -> list[str]:
         return short_names([cell.axes for cell in self.cells])

@@ -24,6 +24,10 @@ def shares(rungs: int) -> list[float]:
     return [REDUCTION ** float(rung + 1 - rungs) for rung in range(rungs)]
 
 
+def rounded(value: float) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
+
+
 def is_whole_number(name: str) -> bool:
     return int in get_args(next(field.type for field in fields(TrainingSettings) if field.name == name))
 
@@ -43,7 +47,9 @@ def _dimension(dotted: str, written: Any) -> tuple[str, dict[str, list[Any]]]:
 
 
 def search_space(grid: Grid, written: dict[str, Any]) -> Space:
-    space = dict(_dimension(*item) for item in flatten(grid.spec.search.space).items())
+    dimensions = [_dimension(*item) for item in flatten(grid.spec.search.space).items()]
+    if len(space := dict(dimensions)) < len(dimensions):
+        raise InputError("search.space: give each setting one range, or one list of choices.")
     given = flatten({"training": written.get("training", {})}).keys() | {own for c in grid.cells for own in c.changes}
     if clash := given & {f"training.{name}" for name in space}:
         raise InputError(f"search.space: {min(clash)} is also set, or an axis. Leave it to one of them.")

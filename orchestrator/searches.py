@@ -19,7 +19,7 @@ from .axes import describe
 from .evidence.results import kept_validation
 from .execution import execute
 from .plan import Step
-from .search_space import REDUCTION, is_whole_number, shares
+from .search_space import REDUCTION, is_whole_number, rounded, shares
 from .state import State
 from .steps.job import Machine
 from .store import Entry, place_of
@@ -125,7 +125,7 @@ class _Proposals(StoreSearcher):
             self._study.tell(trial, state=TrialState.PRUNED)
         outcome = [*(f"{score:.2f}" for score in record["scores"]), *filter(None, [result.get("cause")])]
         record["scores"] += [None] * ("lost" in result)
-        shown = describe({name: f"{value:.3g}" for name, value in record["values"].items()})
+        shown = describe({name: rounded(value) for name, value in record["values"].items()})
         log.info("Search on %s: %s: %s", self._candidates.search.label, shown, ", then ".join(outcome))
 
 

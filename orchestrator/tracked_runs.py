@@ -105,7 +105,8 @@ def _cell_run(state: Snapshot, cell: Cell, label: str, rows: list[Row]) -> Track
         for number, (own, index) in enumerate(zip(state.plan.all_against, cell.baselines, strict=True), 1)
         if index is not None
     }
-    run = _training_run(state, cell.training, label, cell.axes | against, cell.settings, cell.last_steps)
+    settings = cell.settings | flatten({"training": rows[0]["tuned"] or {}})
+    run = _training_run(state, cell.training, label, cell.axes | against, settings, cell.last_steps)
     for row in rows:
         direction = "/".join(
             filter(None, (row["direction"], row["test_set"], row["pivot"] and f"through-{row['pivot']}"))

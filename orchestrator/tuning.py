@@ -111,7 +111,11 @@ class Tuning:
         """
         room = self.capacity.request(self.wanted, memory=0)[1]
         steps, request = self.state.plan.steps, partial(self.capacity.request, self.wanted)
-        asks = {step_id: request(step.memory)[0] for step_id, step in steps.items() if step.memory}
+        asks = {
+            step_id: tune.PlacementGroupFactory([request(step.memory)[0]])
+            for step_id, step in steps.items()
+            if step.memory
+        }
         # Pending trials are what makes an autoscaler add nodes, and with a searcher Tune would keep only one. But they
         # start in the order of their release, so a queue longer than the cluster can be keeps long trials waiting.
         variables = {

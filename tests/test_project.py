@@ -54,7 +54,7 @@ def test_the_settings_page_is_current():
     assert (ROOT / "docs" / "settings.md").read_text("utf-8") == settings_page(), "run `make docs`"
 
 
-OPEN_DATA = [path for path in sorted(ROOT.glob("experiments/*.yaml")) if "\npublished:" not in path.read_text("utf-8")]
+OPEN_DATA = [path for path in sorted(ROOT.glob("experiments/*.yaml")) if "shared/data" in path.read_text("utf-8")]
 
 
 @pytest.mark.parametrize("spec", OPEN_DATA, ids=lambda path: path.stem)
@@ -62,14 +62,14 @@ def test_each_experiment_on_open_data_can_be_planned(spec, shared_data, tmp_path
     assert api.plan(spec, tmp_path).startswith(f"{spec.stem}: ")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/spec.md"])
-def test_the_manuals_specs_can_be_planned(page, tmp_path):
-    (tmp_path / "spec.yaml").write_text((ROOT / page).read_text("utf-8").split("```yaml\n")[1].split("```")[0])
-    names = ["train.{}", "dev.{}", "test.{}", "mono.{}", "corpora/ja-en/train.{}.gz", "corpora/ja-en/dev.{}"]
-    names += ["corpora/ja-en/test.{}", "corpora/mono.{}", "corpora/news.{}", "corpora/web.{}"]
+def test_the_spec_pages_example_can_be_planned(tmp_path):
+    (tmp_path / "spec.yaml").write_text(
+        (ROOT / "docs/spec.md").read_text("utf-8").split("```yaml\n")[1].split("```")[0]
+    )
+    names = ["ja-en/train.{}.gz", "ja-en/dev.{}", "ja-en/test.{}", "mono.{}", "news.{}", "web.{}"]
     (tmp_path / "corpora" / "ja-en").mkdir(parents=True)
     for name in (name.format(language) for name in names for language in ("ja", "en")):
-        (tmp_path / name).write_bytes(gzip.compress(name.encode()))
+        (tmp_path / "corpora" / name).write_bytes(gzip.compress(name.encode()))
     assert "Training left: about" in api.plan(tmp_path / "spec.yaml", tmp_path / "out")
 
 

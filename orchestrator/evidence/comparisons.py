@@ -53,10 +53,10 @@ def _difference(system: System, baseline: System, test: str) -> Row | None:
 def judge(systems: Sequence[System], test: str, level: float) -> list[Row]:
     """For each system: its interval, and under `comparisons` a test, or None, for each of its baselines.
 
-    Holm's correction is over all the table's pairs. One that cannot be tested yet counts, with p = 1.
+    Holm's correction is over all the tests that could earn a mark. One that cannot be tested yet counts, with p = 1.
     """
-    family: dict[frozenset[Hashable], float] = {}
-    tested: list[tuple[frozenset[Hashable], Row]] = []
+    family: dict[tuple[Hashable, Hashable], float] = {}
+    tested: list[tuple[tuple[Hashable, Hashable], Row]] = []
     table: list[list[Row | None]] = []
     for system in systems:
         table.append(own := [])
@@ -64,10 +64,10 @@ def judge(systems: Sequence[System], test: str, level: float) -> list[Row]:
             found = baseline and _difference(system, baseline, test)
             own.append(found)
             if baseline and system.identity != baseline.identity:
-                family[frozenset([system.identity, baseline.identity])] = found["p_value"] if found else 1.0
+                family[(system.identity, baseline.identity)] = found["p_value"] if found else 1.0
             if baseline and found:
                 found |= {"baseline": baseline.name, "significant": found["gain"] > 0 and found["p_value"] < level}
-                tested.append((frozenset([system.identity, baseline.identity]), found))
+                tested.append(((system.identity, baseline.identity), found))
     corrected = dict(zip(family, holm(list(family.values())), strict=True))
     for pair, found in tested:
         found |= {"p_holm": corrected.get(pair, 1.0), "family": len(family)}

@@ -27,8 +27,8 @@ class Example(NamedTuple):
 def differing_most(state: Snapshot, system: Result, baseline: Result, count: int) -> list[Example]:
     """Up to `count` lines on which the system gains most in sentence BLEU, and as many on which it loses most."""
     ours, theirs = system.evaluation, baseline.evaluation
-    if state[ours.reference].content() != state[theirs.reference].content():
-        raise InputError("these two cells were scored on different references.")
+    if any(system.row[name] != baseline.row[name] for name in ("references", "signature")):
+        raise InputError("these two cells were scored on different references, or in different ways.")
     scores = [bleu(np.load(state[own.score].folder / "bleu_statistics.npy") + _ADD_ONE) for own in (ours, theirs)]
     gains = scores[0] - scores[1]
     order = np.argsort(-gains, kind="stable")

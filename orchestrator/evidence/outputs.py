@@ -34,17 +34,26 @@ def aligned_lines(*paths: str | Path) -> list[list[str]]:
         if not any(map(str.strip, texts[0])):
             raise InputError(f"{path} holds no text.")
         if len(lines) != len(texts[0]):
-            raise InputError(f"{path} has {len(lines):,} lines, but {paths[0]} has {len(texts[0]):,}.")
+            blank = " The longer ends with a blank line." * (not max(lines, texts[0], key=len)[-1].strip())
+            raise InputError(f"{path} has {len(lines):,} lines, but {paths[0]} has {len(texts[0]):,}.{blank}")
     return texts
 
 
 def _check_tokeniser(references: list[str], path: str | Path, language: str, scoring: ScoringSettings) -> None:
-    """`--lang jp`, or the source's code, would take each Japanese sentence for one word."""
-    unspaced = sum(not spaces_its_words(line) for line in references) > len(references) / 2
-    if unspaced and not scoring.tokenize and scoring.tokeniser(language) == "13a":
+    """`--lang jp`, or the source's code, would give the score of another tokeniser."""
+    unspaced = sum(not spaces_its_words(line) for line in references) / len(references)
+    if scoring.tokenize:
+        return
+    if unspaced > 0.5 and scoring.tokeniser(language) == "13a":
         raise InputError(
-            f"{path} has no spaces between its words, unlike '{language}'. Give --lang ja or zh, or --tokenize."
+            f"{path} has no spaces between its words, unlike '{language}'. Check --lang, or give --tokenize."
         )
+    if not unspaced and scoring.tokeniser(language) != "13a":
+        raise InputError(f"{path} has spaces between its words, unlike '{language}'. Check --lang, or give --tokenize.")
+
+
+def _in_pieces(lines: list[str]) -> bool:
+    return sum("@@ " in line or "\u2581" in line for line in lines) > len(lines) / 10
 
 
 def compare_outputs(
@@ -61,12 +70,16 @@ def compare_outputs(
     if not re.fullmatch(LANGUAGE, language):
         raise InputError(f"'{language}' is no language code. Give that of the references, such as en or ja.")
     runs = [[files] if isinstance(files, str | Path) else list(files) for files in systems]
+    paths = list(dict.fromkeys([reference, *(path for files in runs for path in files)]))
+    lines = dict(zip(paths, aligned_lines(*paths), strict=True))
+    _check_tokeniser(references := lines[reference], reference, language, scoring)
+    for path in (path for path in paths if _in_pieces(lines[path]) and not _in_pieces(references)):
+        raise InputError(f"{path} is still in subword pieces. Join them before scoring.")
     rows, table = [], []
     for index, files in enumerate(runs):
-        references, *texts = aligned_lines(reference, *files)
+        texts = [lines[path] for path in files]
         if not texts or len(set(map(tuple, texts))) < len(texts):
             raise InputError(f"{', '.join(map(str, files))}: the seeds of a system need different outputs.")
-        _check_tokeniser(references, reference, language, scoring)
         name = ",".join(map(str, files))
         log.info("Scoring %s", name)
         scored = [score_lines(text, references, scoring.tokeniser(language), scoring.lowercase) for text in texts]

@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -47,6 +46,7 @@ def _plain_row(state: Snapshot, cell: Cell, evaluation: Evaluation) -> Row:
     row |= {"zero_shot": evaluation.zero_shot, "pivot": evaluation.pivot}
     row |= {"status": state.status(steps), "error": state.failure(steps)}
     row |= {name: info(evaluation.score, name) for name in _SCORES}
+    row["references"] = entry.content() if (entry := state.entry(evaluation.reference)) else None
     row |= {
         "off_target": info(evaluation.languages, "off_target"),
         "reference_off_target": info(evaluation.reference_languages, "off_target"),
@@ -81,15 +81,17 @@ class Result:
 
 def _mean_row(members: Sequence[Result]) -> Row:
     """A mean is of the seeds that have ended. It has the other fields of the first of them."""
-    done = [member.row for member in members if member.row["status"] == "done"] or [members[0].row]
-    row = done[0] | {"planned_runs": len(members)}
-    if len(members) > 1 and row["status"] == "done":
-        for name in _AVERAGED:
+    ended = [member for member in members if member.row["status"] == "done"]
+    done = [member.row for member in ended]
+    row = (done[0] if done else members[0].row) | {"planned_runs": len(members)}
+    if len(done) > 1:
+        sharing = Counter(member.cell.pretraining for member in ended)
+        weights = [1 / sharing[member.cell.pretraining] for member in ended]  # each pre-training counts once
+        for name in (*_AVERAGED, "precisions"):
             values = [own[name] for own in done]
-            row[name] = None if None in values else fmean(values)
-        row["precisions"] = np.mean([own["precisions"] for own in done], axis=0).tolist()
+            row[name] = None if None in values else np.average(values, axis=0, weights=weights).tolist()
         row["output_languages"] = dict(sum((Counter(own["output_languages"]) for own in done), Counter()))
-    elif any(member.row["status"] == "failed" for member in members):
+    elif not done and any(member.row["status"] == "failed" for member in members):
         row["status"] = "failed"
     return row
 
@@ -129,7 +131,7 @@ class Results:
         for member in (member for member in members if member.row["status"] == "done"):
             output = _output(state[member.evaluation.score].folder, state.plan.resamples)
             outputs.setdefault(member.cell.pretraining, []).append(output)
-            basis = (state[member.evaluation.reference].content(), member.row["signature"])
+            basis = (member.row["references"], member.row["signature"])
         identity = frozenset(member.evaluation.score for member in members)
         return System(identity, _without(members[0].cell.axes, over), list(outputs.values()), basis, baselines)
 

@@ -48,6 +48,7 @@ def notable_examples(results: Results) -> Iterator[Table]:
 def chosen_examples(results: Results, wanted: Filter, against: Filter, count: int) -> Document:
     """`wanted` picks one cell, and may name a `direction`. The other has the values `against`, or is its baseline."""
     plan, seeds = results.state.plan, results.seed_axes
+    wanted = {axis: list(map(str, own)) if axis == "test_set" else own for axis, own in wanted.items()}
     ours = [result for result in _scored(results) if matches(result.row, wanted)]
     ours = [result for result in ours if all(result.row[axis] == ours[0].row[axis] for axis in seeds)]
     if len(cells := list({id(result.cell): result.cell for result in ours}.values())) != 1:
@@ -56,10 +57,11 @@ def chosen_examples(results: Results, wanted: Filter, against: Filter, count: in
     (cell,) = cells
     if not against and cell.baseline is None:
         raise InputError("this cell has no baseline. Name another cell with --against, as in --against size=3K.")
-    other = {axis: [value] for axis, value in (cell if against else plan.cells[cell.baseline or 0]).axes.items()}
+    other = {axis: [(cell if against else plan.cells[cell.baseline or 0]).axes[axis]] for axis in plan.axes}
     theirs = {result.evaluation.name: result for result in _scored(results) if matches(result.row, other | against)}
     pairs = [(result, theirs[result.evaluation.name]) for result in ours if result.evaluation.name in theirs]
     if not pairs or any(len(values) > 1 for values in against.values()):
-        raise InputError(f"no one finished cell with the same test set has {describe(other | against)}.")
+        values = {axis: ",".join(map(str, own)) for axis, own in (other | against).items()}
+        raise InputError(f"no one finished cell with the same test set has {describe(values)}.")
     note = Note("These are the extremes, chosen by their scores. They do not show what is typical.")
     return Document(plan.name, [_table(results.state, *pair, count) for pair in pairs], [note])

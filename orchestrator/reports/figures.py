@@ -68,7 +68,7 @@ class _Colours(dict[str, Any]):
 
 
 def _system_axes(results: Results, rows: Sequence[Row]) -> list[str]:
-    axes = [axis for axis in results.state.plan.cells[0].axes if axis not in (*CONDITIONS, *results.seed_axes)]
+    axes = [axis for axis in results.state.plan.axes if axis not in (*CONDITIONS, *results.seed_axes)]
     return differing(rows, axes) or ["pretrain"]
 
 

@@ -29,7 +29,21 @@ def differing(rows: Sequence[Row], axes: Iterable[str]) -> list[str]:
 
 
 def label(row: Row, axes: Iterable[str], between: str = ", ") -> str:
-    return between.join(str(row[axis]) for axis in axes if row[axis] is not None)
+    return between.join(_shown(row[axis]) for axis in axes if axis != "test_set" or row[axis])
+
+
+def _shown(value: object) -> str:
+    return "default" if value is None else str(value)
+
+
+def _heading(row: Row, axes: Iterable[str]) -> str:
+    """A bare number would not say what it is."""
+    named = (f"{axis}=" * (axis == "seed" or "." in axis) + label(row, [axis]) for axis in axes)
+    return " ".join(filter(None, named))
+
+
+def _unfinished(row: Row) -> str:
+    return f"({row['runs']} of {row['planned_runs']} seeds)" if 0 < row["runs"] < row["planned_runs"] else ""
 
 
 def route(row: Row) -> str:
@@ -50,7 +64,7 @@ class Sheet:
         """The results that read best under their conditions, by `id`. A tie of all marks none."""
         scored = [row for row in self.results if metric.field and row[metric.field] is not None]
         best = set()
-        for rivals in grouped(scored, lambda row: label(row, (*CONDITIONS, "signature"))).values():
+        for rivals in grouped(scored, lambda row: label(row, (*CONDITIONS, "signature", "references"))).values():
             shown = [round(metric.sign * row[str(metric.field)], metric.decimals) for row in rivals]
             best |= {id(row) for row, own in zip(rivals, shown, strict=True) if own == max(shown) > min(shown)}
         return best
@@ -63,14 +77,16 @@ class Sheet:
         directions = len({row["direction"] for row in self.results})
         for left, own in grouped(self.results, lambda row: label(row, self.down)).items():
             if len(scores := [row[metric.field] for row in own if row[metric.field] is not None]) == directions:
-                yield (left, "mean"), Value(f"{fmean(scores):.{metric.decimals}f}")
+                after = "(not all seeds)" * any(map(_unfinished, own))
+                yield (left, "mean"), Value(f"{fmean(scores):.{metric.decimals}f}", after=after)
 
     def table(self, metric: Metric) -> Table | None:
         best = self._best(metric)
-        cells = {
-            (label(row, self.down), label(row, self.across, " ")): replace(metric.show(row), best=id(row) in best)
-            for row in self.results
-        }
+        cells = {}
+        for row in self.results:
+            value = metric.show(row)
+            after = f"{_unfinished(row)} {value.after}".strip()
+            cells[label(row, self.down), _heading(row, self.across)] = replace(value, after=after, best=id(row) in best)
         if not any(cell.text for cell in cells.values()):
             return None
         cells = {place: cell for place, cell in cells.items() if cell.text} | dict(self._means(metric))
@@ -105,9 +121,9 @@ def sheets(results: list[Row], axes: list[str], rows: Sequence[str], columns: Se
             across = ["direction", "test_set", *["size"] * any(row["size"] != "all" for row in own)]
         apart = [axis for axis in free if axis not in (*down, *across)]
         for part in grouped(own, lambda row, apart=apart: label(row, apart)).values():
-            fixed = [axis for axis in dict.fromkeys([*apart, *in_sweep]) if axis not in ("task", *down, *across)]
-            about = [f"task {task}"] * bool(task) + [
-                f"{axis} {part[0][axis]}" for axis in fixed if part[0][axis] is not None
-            ]
+            others = dict.fromkeys([*apart, *in_sweep, "direction", "test_set"])
+            fixed = [axis for axis in others if axis not in ("task", *down, *across) and not differing(part, [axis])]
+            about = [f"task {task}"] * bool(task)
+            about += [f"{axis} {value}" for axis in fixed if (value := label(part[0], [axis]))]
             about += [route(part[0]), "on synthetic text" * any(row["synthetic"] for row in part)]
             yield Sheet("".join(f", {words}" for words in about if words), part, down, across, not chosen)

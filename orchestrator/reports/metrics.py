@@ -32,8 +32,6 @@ def _bleu(decimals: int, row: Row) -> Value:
     after = []
     if row["bleu_deviation"] is not None:
         after.append(f"±{row['bleu_deviation']:.{decimals}f}")
-    if 0 < row["runs"] < row.get("planned_runs", 0):
-        after.append(f"({row['runs']} of {row['planned_runs']} seeds)")
     if row.get("published_bleu") is not None:
         after.append(f"[{row['published_bleu']:.{decimals}f}{'†' * row['published_significant']}]")
     return replace(_number("bleu", decimals, row), marks=marks, after=" ".join(after))

@@ -7,16 +7,18 @@ from ..corpora.summary import corpus_notes
 from ..evidence.comparisons import Row
 from ..evidence.results import Results
 from ..plan import Cell, Plan
+from ..search_space import rounded
 from ..state import Snapshot
 from .document import MARKS, Note
 from .layout import grouped
 
 _TESTS = {
-    "bootstrap": "Between two single runs, the test is the paired bootstrap, on {resamples:,} resamples of the test "
-    "sentences. It compares two trained models, and does not cover another seed.",
+    "bootstrap": "Between two single runs, the test is the paired bootstrap, one-sided, on {resamples:,} resamples "
+    "of the test sentences. It compares two trained models, and does not cover another seed.",
     "randomisation": "Between two single runs, the test is approximate randomisation, two-sided, on {resamples:,} "
     "shuffles of the test sentences. It compares two trained models, and does not cover another seed.",
-    "seeds": "Between means, the test covers {seeds} and {resamples:,} resamples of the test sentences.",
+    "seeds": "Between means, the test is one-sided, and covers {seeds} and {resamples:,} resamples of the test "
+    "sentences.",
 }
 
 
@@ -51,14 +53,16 @@ def _pretraining_seeds(rows: Sequence[Row]) -> Iterator[str]:
     if once and any(test for row in rows for test in row["comparisons"]):
         yield (
             f"A mark for or against {', '.join(once)} rests on one pre-training run of it. "
-            "Add pretraining.seed to the sweep to cover others."
+            "A mean over pretraining.seed would cover others."
         )
     if any(row["pretrainings"] > 1 for row in rows):
         yield "Where there are several pre-training runs, the fine-tunings of each count as one seed."
 
 
-def _detection(rows: Sequence[Row]) -> Iterator[str]:
+def _measures(rows: Sequence[Row]) -> Iterator[str]:
     for row in rows:
+        if row["bleu"] is not None and row["ribes"] is None:
+            yield "These scores were stored without RIBES; mtsweep run adds it."
         if among := row["detected_among"]:
             yield f"Off-target: langdetect chose among {', '.join(among) if len(among) < 20 else 'all its languages'}."
             if (source := row["direction"].partition("-")[0]) not in among:
@@ -95,7 +99,9 @@ def _cells(results: Results, over: Sequence[str]) -> Iterator[str]:
         yield f"Size {size} is {', '.join(f'{pairs:,} pairs of {direction}' for _, direction, pairs in own)}."
     for (cell, label), rows in zip(cells, results.by_cell, strict=True):
         for number, index in enumerate(cell.baselines):
-            untested = any(row["status"] == "done" and not row["comparisons"][number] for row in rows)
+            theirs = {own.name for own in plan.cells[index].evaluations} if index is not None else ()
+            both = (row for own, row in zip(cell.evaluations, rows, strict=True) if own.name in theirs)
+            untested = any(row["status"] == "done" and not row["comparisons"][number] for row in both)
             if untested and index is not None and not state.missing(plan.cells[index].last_steps):
                 yield f"Not tested, since its baseline has other references or scoring: {label}."
         if cause := state.failure(cell.last_steps):
@@ -106,7 +112,7 @@ def _searches(state: Snapshot) -> Iterator[str]:
     plan = state.plan
     for search, cells in grouped(plan.cells, lambda cell: plan.steps[cell.training].inputs.get("tuned")).items():
         if search and (entry := state.entry(search)):
-            winner = describe({f"training.{name}": f"{value:.3g}" for name, value in entry.info["winner"].items()})
+            winner = describe({f"training.{name}": rounded(value) for name, value in entry.info["winner"].items()})
             yield f"Tuned on the dev set of {plan.steps[search].label}: {winner}, in: {_name_of(cells, plan)}."
 
 
@@ -131,7 +137,7 @@ def sweep_notes(results: Results, over: Sequence[str]) -> list[Note]:
         *significance_notes(rows, baselines, plan.level, plan.resamples, f"the values of {' and '.join(over)}"),
         *map(Note, _pretraining_seeds(rows)),
         *signature_notes(rows),
-        *map(Note, [*_detection(rows), *_published(plan), *_cells(results, over)]),
+        *map(Note, [*_measures(rows), *_published(plan), *_cells(results, over)]),
         *map(Note, [*_searches(results.state), *_text(results.state)]),
     ]
     return list(dict.fromkeys(notes))

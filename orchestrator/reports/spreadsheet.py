@@ -33,6 +33,7 @@ def records(rows: Sequence[Row]) -> list[Row]:
     flattened = [flat(row) for row in rows]
     names = dict.fromkeys(name for record in sorted(flattened, key=len, reverse=True) for name in record)
     parents = {name[: dot.start()] for name in names for dot in re.finditer(r"\.", name)}
+    parents = {name for name in parents - {"model"} if all(record.get(name) is None for record in flattened)}
     return [{name: record.get(name) for name in names if name not in parents} for record in flattened]
 
 

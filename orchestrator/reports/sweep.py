@@ -7,6 +7,7 @@ from ...datasets.errors import InputError
 from ..axes import describe
 from ..corpora.summary import corpus_table
 from ..evidence.results import Results
+from ..search_space import rounded
 from ..state import Snapshot
 from .document import Document, Table, Value
 from .examples import notable_examples
@@ -35,7 +36,7 @@ def _search_tables(state: Snapshot) -> Iterator[Table]:
         if step.kind == "search" and (entry := state.entry(step_id)):
             info, rows = entry.info, []
             for candidate in info["candidates"]:
-                values = [f"{value:.3g}" if isinstance(value, float) else str(value) for value in candidate["values"]]
+                values = list(map(rounded, candidate["values"]))
                 scores = [Value("failed" if own is None else f"{own:.2f}") for own in candidate["scores"]]
                 scores[-1] = replace(scores[-1], best=candidate["won"])
                 rows.append([*values, *scores, *[Value("")] * (len(info["budgets"]) - len(scores))])
@@ -65,7 +66,7 @@ def sweep_document(
     decimals = 1 + any(round(score, 1) != score for row in table if (score := row["published_bleu"]))
     known = all_metrics([describe(against) for against in state.plan.all_against], decimals)
     _check_choice("metric", metrics, list(known))
-    laid_out = list(sheets(table, [axis for axis in axes if axis not in over], rows, columns))
+    laid_out = list(sheets(table, [axis for axis in state.plan.axes if axis not in over], rows, columns))
     chosen = [metric for name in metrics or [name for name in known if name != "dev"] for metric in known[name]]
     tables = [own for metric in chosen for sheet in laid_out if (own := sheet.table(metric))]
     if not metrics:

@@ -121,7 +121,8 @@ def test_named_test_sets_are_scored_apart_and_one_can_leave_training_alone(run_h
     assert not {"clean", "vocabulary", "pretrain", "train"} & set(done)
     rows = results(state)
     assert [row["test_set"] for row in rows] == ["main", "seen", "main", "seen"]
-    assert [row | {"test_set": None} for row in rows[::2]] == alone
+    for name in ("bleu", "p_value", "model", "hypotheses"):
+        assert [row[name] for row in rows[::2]] == [row[name] for row in alone]
     assert len(stored_lines(state.store.out / rows[1]["hypotheses"])) == 10
     assert rows[3]["p_value"] is not None
     assert tracked_runs(state)[-1].metrics["bleu/ja-en/seen"] == rows[3]["bleu"]

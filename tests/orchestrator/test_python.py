@@ -49,6 +49,8 @@ def test_a_plug_ins_source_is_part_of_its_key(spec, run_here):
         ("bunsetsu=2", 'languages="ru"', r"needs data\.monolingual\.ru"),
         ('[f"<2{target}>", f"<{FAMILIES[target]}>"]', '["<same>"]', "the same tags"),
         ('[f"<2{target}>", f"<{FAMILIES[target]}>"]', '[f"<{target}{n}>" for n in range(3)]', "ids for 7"),
+        ('f"<2{target}>",', "2,", "each tag must be a text"),
+        ("bunsetsu=2", "languages=[]", "needs a language"),
         ("def shuffle(", "def shuffle((", "SyntaxError"),
     ],
 )

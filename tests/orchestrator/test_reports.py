@@ -17,6 +17,7 @@ from mtsweep.datasets.text import stored_lines, write_lines
 from mtsweep.models.settings import DecodingSettings
 from mtsweep.orchestrator import api
 from mtsweep.orchestrator.evidence.results import Results
+from mtsweep.orchestrator.state import Snapshot
 from mtsweep.orchestrator.tracked_runs import tracked_runs
 
 NAME = r"=1+1 <script>alert(1)</script> \input{x} $a_b$ #50% 日本語 мир & [x]"
@@ -67,11 +68,11 @@ def test_a_table_has_the_mean_and_deviation_of_the_seeds(sweep):
     runs = chosen(sweep.rows, task="ja-en", pretrain="none", size="all", steps=70)
     scores = [row["bleu"] for row in runs]
     assert len(set(scores)) == 2
-    cell = tables(report)["BLEU, tags none"]["none, 70", "ja-en all"]
+    cell = tables(report)["BLEU"]["none, 70", "ja-en all"]
     mark = "†" * runs[0]["over_seeds"]["significant"]
     assert cell.replace("**", "") == f"{statistics.mean(scores):.1f}{mark} ±{statistics.stdev(scores):.1f}"
     assert runs[0]["over_seeds"]["comparisons"][0]["test"] == "seeds" != runs[0]["comparisons"][0]["test"]
-    assert "the test covers the values of seed and 1,000 resamples" in report
+    assert "covers the values of seed and 1,000 resamples" in report
     assert "MASS rests on one pre-training run" in report
     assert "‡ Higher BLEU than with pretrain=none," in report
 
@@ -102,7 +103,32 @@ def test_a_model_from_scratch_counts_once_under_several_pretraining_seeds(run_he
     assert "One and the same" not in report
 
     shutil.rmtree(state[state.plan.cells[-1].training].folder)
-    assert "(3 of 4 seeds)" in api.report(state.store.out)
+    assert "(3 of 4 seeds)" in api.report(state.store.out, metrics="chrf")
+    first, second, third = api.load_results(state.store.out).query("pretrain == 'MASS'").chrf.dropna()
+    assert Results(Snapshot.open(state.store.out)).table()[1]["chrf"] == pytest.approx(
+        ((first + third) / 2 + second) / 2
+    )
+
+
+def test_default_values_and_other_references_are_told_apart(run_here):
+    grid = {"task": "ja-en", "size": 50, "model.width": [None, 16], "model.feed_forward": [None, 16]}
+    out = run_here({"sweep": grid, "decoding.beam": 1})[0].store.out
+    assert {left for left, _ in tables(api.report(out))["chrF"]} == {
+        "default, default",
+        "default, 16",
+        "16, default",
+        "16, 16",
+    }
+    assert len(tables(api.report(out, rows="size", columns="direction", metrics="chrf"))) == 4
+    assert api.load_results(out).model.notna().all()
+
+    run_here(
+        {
+            "sweep": {"task": "ja-en", "size": 50, "data.parallel.ja-en.test": ["test.{lang}", "mono.{lang}"]},
+            "data.keep_overlap": True,
+        }
+    )
+    assert "**" not in api.report(out)
 
 
 def test_pivoting_is_two_translations_and_stands_apart(sweep):
@@ -111,6 +137,8 @@ def test_pivoting_is_two_translations_and_stands_apart(sweep):
     translator = api.Translator(sweep.out / through["model"], DecodingSettings(beam=1))
     english = translator.translate(stored_lines(sweep.spec.with_name("test.ja")), "en")
     assert translator.translate(english, "it") == stored_lines(sweep.out / through["hypotheses"])
+    by_task = tables(api.report(sweep.out, rows="task", columns="pretrain", metrics="bleu"))
+    assert all("direction ja-it" in title for title in by_task if "zero-shot" in title)
     titles = [title.rpartition(", ")[2] for title in tables(api.report(sweep.out, metrics="bleu"))]
     assert titles[-2:] == ["zero-shot", "through en"]
     (run,) = (run for run in tracked_runs(Results(sweep.state)) if run.tags.get("mtsweep.model") == direct["model"])

@@ -214,12 +214,15 @@ def test_mlflows_pages_filter_and_compare_the_runs(first, program, tmp_path):
         search.fill('params.task = "ja-en" and params.size = "all" and metrics.bleu >= 0')
         search.press("Enter")
         page.get_by_text("2 matching runs").wait_for()
+        for name in ("bleu", "p_value"):
+            shown = page.locator(f'.ag-cell[col-id*="{name}"]').all_inner_texts()
+            assert row[name] in [float(text) for text in shown if text.strip("- \n")]
         page.locator(".ag-header-select-all input:visible").first.click()
         page.get_by_role("button", name="Compare").click()
         page.get_by_text("Comparing 2 Runs").first.wait_for()
-        for name in ("bleu", "p_value"):
-            shown = page.locator("tr", has=page.get_by_text(name, exact=True)).last.locator("td").all_inner_texts()
-            assert pytest.approx(row[name], abs=0.01) in [float(text) for text in shown if text.strip()]
+        page.get_by_text(f"{row['bleu']:.4g}", exact=True).first.hover()
+        page.mouse.wheel(0, 300)
+        page.get_by_text("p_value", exact=True).last.wait_for()
         page.goto(address)
         page.get_by_text("pretrain=JASS").first.click()
         with page.expect_popup() as linked:

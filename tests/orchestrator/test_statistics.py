@@ -61,7 +61,7 @@ def test_holm():
     assert holm([]) == []
 
 
-def test_holm_counts_each_pair_once_and_those_still_to_come():
+def test_holm_counts_both_ways_and_the_tests_still_to_come():
     ((a,),), ((b,),) = (outputs(np.random.default_rng(1), gain=gain) for gain in (0, 0.1))
     table = [
         System("a", "a", [[a]], baselines=[None, 1]),
@@ -69,7 +69,7 @@ def test_holm_counts_each_pair_once_and_those_still_to_come():
         System("c", "c", [], baselines=[0, 1]),
     ]
     first, second, third = judge(table, "bootstrap", 0.05)
-    assert second["p_holm"] == pytest.approx(3 * second["p_value"])
+    assert second["p_holm"] == pytest.approx(4 * second["p_value"])
     assert (second["significant"], first["comparisons"][1]["significant"], third["p_value"]) == (True, False, None)
 
 
@@ -155,6 +155,7 @@ def systems(toy_text, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_lines(tmp_path / "ref", references := toy_text["en"][:200])
     write_lines(tmp_path / "ja", toy_text["ja"][:200])
+    write_lines(tmp_path / "pieces", [line.replace("e", "e@@ ") for line in references])
     write_lines(tmp_path / "short", references[1:])
     for name, share in (("a", 0.4), ("b", 0.25), ("c", 0.1)):
         for seed in (1, 2, 3):
@@ -182,6 +183,8 @@ def test_compare_takes_seeds_and_several_baselines(systems, mtsweep):
         (("ref", ["a1", "nothing"], "en"), "nothing: no such file"),
         (("ref", [["a1", "a1"], "b1"], "en"), "need different outputs"),
         (("ja", ["ja"], "jp"), "no spaces between its words"),
+        (("ref", ["a1"], "ja"), "has spaces between its words"),
+        (("ref", ["pieces"], "en"), "still in subword pieces"),
         (("ref", ["a1"], "ja-en"), "no language code"),
     ],
 )

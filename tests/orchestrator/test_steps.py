@@ -15,7 +15,7 @@ from mtsweep.datasets.errors import InputError
 from mtsweep.datasets.ragged import Ragged
 from mtsweep.datasets.text import stored_lines, write_lines
 from mtsweep.models.model_folder import load_weights
-from mtsweep.orchestrator import planner
+from mtsweep.orchestrator import cell_planner
 from mtsweep.orchestrator.attempt import Attempt
 from mtsweep.orchestrator.corpora.checks import check_parses
 from mtsweep.orchestrator.evidence.results import results
@@ -37,7 +37,7 @@ def trainings(done):
 
 
 def test_only_what_affects_a_result_redoes_it(run_here, spec):
-    assert trainings(run_here()[1]) == ["vocabulary", "train", "pretrain", "train"]
+    assert trainings(run_here()[1]) == ["vocabulary", "pretrain", "train", "train"]
     assert run_here({"name": "other", "resources.cpus": 2, "compare.level": 0.01, "data.parser": "knp"})[1] == []
     assert set(run_here({"decoding.beam": 1})[1]) <= {"translate", "score", "detect"}
     assert trainings(run_here({"sweep.size": [100, 50]})[1]) == ["train", "train"]
@@ -59,12 +59,12 @@ def test_a_changed_line_redoes_what_depends_on_it(run_here, spec):
     change_line(spec.parent / "dev.en", 0, "Zebras quickly vexed the jury.")
     assert trainings(run_here()[1]) == ["train", "train"]
     change_line(spec.parent / "mono.en", 0, "Zebras quickly vexed the clerk.")
-    assert trainings(run_here()[1]) == ["vocabulary", "train", "pretrain", "train"]
+    assert trainings(run_here()[1]) == ["vocabulary", "pretrain", "train", "train"]
 
 
 def test_another_sacrebleu_scores_again_and_trains_nothing(run_here, planned, monkeypatch):
     run_here()
-    monkeypatch.setattr(planner, "SACREBLEU", "9.9")
+    monkeypatch.setattr(cell_planner, "SACREBLEU", "9.9")
     state = planned()
     assert {state.plan.steps[step].kind for step in state.missing(state.plan.steps)} == {"score"}
 
@@ -161,8 +161,8 @@ def test_the_report_says_what_its_headings_hide(run_here, spec, toy_text):
     exclude = [{"task": "multi", "pretrain": "none"}, {"task": "ja-en", "pretrain": "MASS"}]
     caps = {"data.parallel.ja-en.cap": 50, "data.parallel.en-it.cap": 150}
     report = markdown_report(run_here({"sweep": grid, "exclude": exclude} | caps)[0])
-    assert "## BLEU, pretrain none\n" in report
-    assert "## BLEU, task multi, pretrain MASS\n" in report
+    assert re.search(r"## BLEU\n\n.*\n.*\n\| none ", report)
+    assert re.search(r"## BLEU, task multi\n\n.*\n.*\n\| MASS ", report)
     assert "Size 200 is 50 pairs of ja-en, 150 pairs of en-it, 50 pairs of en-ja." in report
     assert (
         "One and the same experiment: pretrain=none task=ja-en size=100; pretrain=none task=ja-en size=200." in report
