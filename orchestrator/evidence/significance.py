@@ -4,12 +4,14 @@ sacreBLEU gives two identical systems its lowest p-value; here a tie has p = 1.
 """
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 SEED = 12345
 _BLOCK = 200
+_thread_pools = cache(ThreadpoolController)
 
 
 def bleu(statistics: np.ndarray) -> np.ndarray:
@@ -37,7 +39,8 @@ def _swaps(lines: int, resamples: int) -> np.ndarray:
 
 def _sums(counts: np.ndarray, statistics: np.ndarray) -> np.ndarray:
     rows = statistics.astype(float)
-    return np.concatenate([counts[start : start + _BLOCK] @ rows for start in range(0, len(counts), _BLOCK)])
+    with _thread_pools().limit(limits=1, user_api="blas"):  # more would spin, on cores that the trials are using
+        return np.concatenate([counts[start : start + _BLOCK] @ rows for start in range(0, len(counts), _BLOCK)])
 
 
 class Output:
