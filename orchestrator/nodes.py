@@ -23,6 +23,13 @@ def on_node(node_id: str) -> dict[str, Any]:
     return {"num_cpus": 0, "scheduling_strategy": NodeAffinitySchedulingStrategy(node_id, soft=False)}
 
 
+def check_own_node() -> None:
+    """A driver can outlive its node, and would then wait for ever."""
+    own = ray.get_runtime_context().get_node_id()
+    if not any(node["Alive"] for node in ray.nodes() if node["NodeID"] == own):
+        raise OSError("Ray has died on this machine")
+
+
 @dataclass(frozen=True)
 class Expected:
     """What the driver sees."""

@@ -11,7 +11,7 @@ from ray.exceptions import RayError, RayTaskError
 
 from ..datasets.errors import InputError
 from .execution import Failure, execute, shard_steps
-from .nodes import Expected, on_node, unfit
+from .nodes import Expected, check_own_node, on_node, unfit
 from .plan import Plan, Step
 from .progress import REPORT_SECONDS
 from .state import State
@@ -20,7 +20,7 @@ from .store import Store
 
 RETRIES = 2
 _ACTORS_HERE = 4
-_IDLE_SECONDS = 30
+_IDLE_SECONDS = 15
 
 log = logging.getLogger(__name__)
 
@@ -82,6 +82,7 @@ class Pool:
                 continue
             if time.monotonic() > self._last_result + _IDLE_SECONDS:  # a dead node's actors may be waiting for a CPU
                 self._end_idle()
+                check_own_node()
             for part, step in self._finished():
                 if part.shard:
                     shards_left[step.id] -= 1

@@ -298,6 +298,16 @@ def test_nothing_is_left_running(spec, program, mtsweep, ending):
     assert ("Not running" in mtsweep("status", out).stdout) == (ending != "worker killed")
 
 
+def test_a_run_whose_ray_dies_in_preprocessing_ends(spec, program):
+    out = spec.with_name("out")
+    with background(program, "run", spec, "--out", out, "--cpus", 1, stderr=subprocess.PIPE) as run:
+        wait_for(lambda: list(out.glob("store/read/*")))
+        (raylet,) = (own for own in run.children() if own.name() == "raylet")
+        raylet.kill()
+        run.communicate(timeout=240)
+    assert run.returncode == 1
+
+
 def test_ctrl_c_while_ray_starts_leaves_nothing(spec, program):
     with background(program, "run", spec, "--out", spec.with_name("out"), stderr=subprocess.PIPE) as run:
         family = wait_for(
