@@ -6,7 +6,7 @@ from statistics import stdev
 from typing import Any
 
 from .seeds import Outputs, over_seeds
-from .significance import TESTS, holm, interval
+from .significance import TESTS, beyond_resamples, holm, interval
 
 Row = dict[str, Any]
 
@@ -40,14 +40,19 @@ def _estimate(system: System) -> Row:
 
 
 def _difference(system: System, baseline: System, test: str) -> Row | None:
+    """Its `p_holm` is still to be corrected."""
     if not (system.runs and baseline.runs) or system.basis != baseline.basis:
         return None
     if system.runs == baseline.runs == 1:
         ours, theirs = system.outputs[0][0], baseline.outputs[0][0]
         gain, gains = ours.bleu - theirs.bleu, interval(ours.resampled - theirs.resampled)
-        return {"test": test, "gain": gain, "gain_interval": gains, "p_value": TESTS[test](ours, theirs)}
+        p_value = TESTS[test](ours, theirs)
+        fine = beyond_resamples(p_value, ours, theirs, test)
+        return {"test": test, "gain": gain, "gain_interval": gains, "p_value": p_value, "p_holm": fine}
     mean = over_seeds(system.outputs, baseline.outputs)
-    return {"test": "seeds", "gain": mean.value, "gain_interval": mean.interval, "p_value": mean.p_value}
+    return {"test": "seeds", "gain": mean.value, "gain_interval": mean.interval} | dict.fromkeys(
+        ("p_value", "p_holm"), mean.p_value
+    )
 
 
 def judge(systems: Sequence[System], test: str, level: float) -> list[Row]:
@@ -64,13 +69,13 @@ def judge(systems: Sequence[System], test: str, level: float) -> list[Row]:
             found = baseline and _difference(system, baseline, test)
             own.append(found)
             if baseline and system.identity != baseline.identity:
-                family[(system.identity, baseline.identity)] = found["p_value"] if found else 1.0
+                family[(system.identity, baseline.identity)] = found["p_holm"] if found else 1.0
             if baseline and found:
                 found |= {"baseline": baseline.name, "significant": found["gain"] > 0 and found["p_value"] < level}
                 tested.append(((system.identity, baseline.identity), found))
     corrected = dict(zip(family, holm(list(family.values())), strict=True))
     for pair, found in tested:
-        found |= {"p_holm": corrected.get(pair, 1.0), "family": len(family)}
+        found |= {"p_holm": max(found["p_value"], corrected.get(pair, 1.0)), "family": len(family)}
     return [
         _estimate(system)
         | {name: own[0][name] if own and own[0] else None for name in ("p_value", "p_holm", "significant", "baseline")}

@@ -62,7 +62,7 @@ def test_holm():
 
 
 def test_holm_counts_both_ways_and_the_tests_still_to_come():
-    ((a,),), ((b,),) = (outputs(np.random.default_rng(1), gain=gain) for gain in (0, 0.1))
+    ((a,),), ((b,),) = (outputs(np.random.default_rng(1), gain=gain) for gain in (0, 0.03))
     table = [
         System("a", "a", [[a]], baselines=[None, 1]),
         System("b", "b", [[b]], baselines=[0, None]),
@@ -71,6 +71,14 @@ def test_holm_counts_both_ways_and_the_tests_still_to_come():
     first, second, third = judge(table, "bootstrap", 0.05)
     assert second["p_holm"] == pytest.approx(4 * second["p_value"])
     assert (second["significant"], first["comparisons"][1]["significant"], third["p_value"]) == (True, False, None)
+
+
+def test_a_plain_gain_survives_holm_in_a_table_of_132():
+    sentences = np.full(300, 20), np.zeros(300)
+    first, second = (outputs(np.random.default_rng(1), sentences, gain=gain) for gain in (0, 0.5))
+    table = [System(n, n, own, baselines=[0 if n else None]) for n, own in enumerate([first, second, *[[]] * 130])]
+    row = judge(table, "bootstrap", 0.05)[1]
+    assert row["p_value"] == row["p_holm"] == 1 / 1001
 
 
 def test_where_only_seeds_vary_the_test_is_welchs():
