@@ -15,7 +15,7 @@ from bench import Bench, Row
 from corpora import KYOTO, TANAKA, Task, encoded
 from environments import programs
 
-from mtsweep.orchestrator.cluster import WORKER_VARIABLES
+from mtsweep.orchestrator.running.cluster import WORKER_VARIABLES
 
 CASES = [("tiny", TANAKA, "1.6x"), ("small", TANAKA, "1.35x"), ("tiny", KYOTO, "1.6x")]
 SKIPPED, STEPS = 5, 35

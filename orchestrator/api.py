@@ -7,20 +7,20 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from ..datasets.errors import InputError
-from .axes import cell_filter
 from .corpora.checks import check_corpora
 from .corpora.digests import Digests
 from .evidence.comparisons import Row
 from .evidence.results import Results
-from .grid import expand
 from .overview import chosen_cells, logs_text, plan_text, status_text, steps_for
 from .plan import Cell
-from .planner import make_plan
+from .planning.axes import cell_filter
+from .planning.grid import expand
+from .planning.planner import make_plan
 from .reports.examples import chosen_examples
 from .reports.formats import Format, check_format, rows_written, written
 from .reports.spreadsheet import records
 from .reports.sweep import sweep_report
-from .runner import run_steps
+from .running.runner import run_steps
 from .spec import CompareSettings, ResourceSettings, ScoringSettings
 from .spec_file import check, read_spec
 from .state import Snapshot, State

@@ -145,7 +145,7 @@ def doctor(arguments: Arguments) -> int:
 
 def ui(arguments: Arguments) -> None:
     from .state import Snapshot
-    from .ui import serve
+    from .tracking.ui import serve
 
     serve(Snapshot.open(arguments.dir), arguments.port)
 

@@ -14,14 +14,14 @@ from ..datasets.bunsetsu.parsers import parser_version, shared_parser
 from ..datasets.errors import InputError
 from ..datasets.settings import DataSettings
 from . import api
-from .capacity import capacity
-from .cluster import ray_session
 from .plan import Step
+from .running.capacity import capacity
+from .running.cluster import ray_session
 from .spec import Spec
 from .spec_file import check_spec, read_spec, with_changes
 from .storage.locations import is_url
 from .store import Store
-from .tracking import quiet_mlflow, without_credentials
+from .tracking.upkeep import quiet_mlflow, without_credentials
 
 
 class Finding(NamedTuple):
@@ -84,7 +84,7 @@ def _storage(out: str) -> str:
 
 def _ray(spec: Spec, steps: list[Step], out: str, address: str | None) -> str:
     with _trial_store(out) as store, ray_session(address, None):
-        from .nodes import check_nodes
+        from .running.nodes import check_nodes
 
         request, at_once = capacity(bool(address)).request(spec.resources)
         nodes = check_nodes(store, steps)

@@ -1,12 +1,12 @@
 """What `plan`, `status` and `logs` print."""
 
 from ..datasets.errors import InputError
-from .axes import Filter, describe, matches
 from .corpora.summary import corpus_notes, corpus_table
 from .plan import TRAININGS, Cell
-from .progress import Forecast, duration
+from .planning.axes import Filter, describe, matches
 from .reports.document import Note
 from .reports.markdown import listed, table
+from .running.progress import Forecast, duration
 from .state import Snapshot, State
 from .steps import KINDS
 

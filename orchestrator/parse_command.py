@@ -15,11 +15,11 @@ from ..datasets.formats.reading import Reading
 from ..datasets.ragged import Ragged
 from ..datasets.settings import DataSettings
 from ..datasets.text import shards, stored_lines
-from .cluster import ray_session
 from .plan import Plan, SourceFile
-from .progress import REPORT_SECONDS
+from .planning.step_list import Steps
+from .running.cluster import ray_session
+from .running.progress import REPORT_SECONDS
 from .state import State
-from .step_list import Steps
 from .store import Store, file_digest
 
 Block = list[tuple[str, Parse | None]]
@@ -51,8 +51,8 @@ def parse_on_ray(
                 return
             if missing := state.missing(steps.by_id):
                 with ray_session(address, cpus):
-                    from .nodes import check_nodes
-                    from .preprocessing import Pool
+                    from .running.nodes import check_nodes
+                    from .running.preprocessing import Pool
 
                     if address:
                         check_nodes(store, [steps.by_id[parsed]])

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from .axes import Axes, short_names
+from .planning.axes import Axes, short_names
 
 TRAININGS = ("pretrain", "train")
 

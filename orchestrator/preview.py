@@ -23,8 +23,8 @@ from ..objectives.settings import NEEDS, NoiseSettings
 from ..objectives.tags import MASK, Taggings, choose_tagging
 from ..objectives.translation import tag_ids
 from .plan import Step
+from .planning.tasks import languages_of
 from .state import State
-from .tasks import languages_of
 
 VOCABULARY_LINES = 20_000
 

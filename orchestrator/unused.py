@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from ..datasets.errors import InputError
-from .execution import shard_steps
 from .reports.markdown import escape, table
+from .running.execution import shard_steps
 from .state import Snapshot
 from .steps import KINDS
 from .store import Store, place_of

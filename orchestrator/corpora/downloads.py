@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 
 from ...datasets.errors import InputError
 from ..plan import digest
-from ..progress import REPORT_SECONDS
+from ..running.progress import REPORT_SECONDS
 from ..storage.locations import cache_folder
 
 log = logging.getLogger(__name__)

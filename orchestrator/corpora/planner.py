@@ -7,10 +7,10 @@ from functools import cache
 
 from ...datasets.errors import InputError
 from ...datasets.settings import DataSettings, Files, FormatSettings
-from ..axes import count_setting
 from ..plan import Corpus
-from ..step_list import Steps
-from ..tasks import LANGUAGE, languages_of, pair_for
+from ..planning.axes import count_setting
+from ..planning.step_list import Steps
+from ..planning.tasks import LANGUAGE, languages_of, pair_for
 from .entries import named_sets, sources
 from .files import Finder, Found
 

@@ -18,10 +18,10 @@ from ...models.probing import Dev, dev_loss, features_changed, tag_changed
 from ...models.settings import DecodingSettings
 from ...models.translator import Translator
 from ...objectives.tags import typology_tag
+from ..planning.tasks import languages_of
 from ..state import Snapshot
 from ..storage import local_folder
 from ..store import Store
-from ..tasks import languages_of
 from .comparisons import Row
 from .off_target import candidates, detect_languages
 from .outputs import aligned_lines

@@ -11,9 +11,9 @@ import numpy as np
 from ...datasets.errors import InputError
 from ...datasets.text import read_lines
 from ...datasets.vocabulary import spaces_its_words
+from ..planning.tasks import LANGUAGE
 from ..reports.document import MARKS
 from ..spec import CompareSettings, ScoringSettings
-from ..tasks import LANGUAGE
 from .comparisons import Row, System, judge
 from .scoring import score_lines
 from .significance import Output

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from ...datasets.errors import InputError
-from ..axes import Filter, describe, matches, short_names
 from ..evidence.examples import differing_most
 from ..evidence.results import Result, Results
+from ..planning.axes import Filter, describe, matches, short_names
+from ..planning.tasks import languages_of
 from ..state import Snapshot
-from ..tasks import languages_of
 from .document import Document, Note, Table, Value
 from .layout import grouped
 

@@ -17,7 +17,7 @@ from matplotlib.patches import Patch
 
 from ..evidence.comparisons import Row
 from ..evidence.results import Results
-from ..tasks import languages_of
+from ..planning.tasks import languages_of
 from .document import Picture
 from .layout import CONDITIONS, differing, grouped, label, route
 

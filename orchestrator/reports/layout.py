@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import TypeVar
 
-from ..axes import varied
 from ..evidence.comparisons import Row
+from ..planning.axes import varied
 from .document import Table, Value
 from .metrics import Metric
 

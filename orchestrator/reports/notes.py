@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..axes import describe, size_in_pairs
 from ..corpora.summary import corpus_notes
 from ..evidence.comparisons import Row
 from ..evidence.results import Results
 from ..plan import Cell, Plan
-from ..search_space import rounded
+from ..planning.axes import describe, size_in_pairs
+from ..planning.search_space import rounded
 from ..state import Snapshot
 from .document import MARKS, Note
 from .layout import grouped

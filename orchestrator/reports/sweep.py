@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...datasets.errors import InputError
-from ..axes import describe
 from ..corpora.summary import corpus_table
 from ..evidence.results import Results
-from ..search_space import rounded
+from ..planning.axes import describe
+from ..planning.search_space import rounded
 from ..state import Snapshot
 from .document import Document, Table, Value
 from .examples import notable_examples

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ..search_space import Space, shares
+from ..planning.search_space import Space, shares
 from .job import Info, Job
 
 

@@ -21,7 +21,7 @@ from ...objectives.example import Example
 from ...objectives.mixture import Monotext, PretrainingBatches
 from ...objectives.tags import Taggings, choose_tagging
 from ...objectives.translation import Bitext, TranslationBatches, tag_ids
-from ..tasks import languages_of
+from ..planning.tasks import languages_of
 from .job import Info, Job
 from .search import winning_settings
 

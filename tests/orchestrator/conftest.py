@@ -12,7 +12,7 @@ import pytest
 from mtsweep.datasets.text import write_lines
 from mtsweep.orchestrator import api
 from mtsweep.orchestrator.corpora.checks import check_corpora
-from mtsweep.orchestrator.execution import execute, shard_steps
+from mtsweep.orchestrator.running.execution import execute, shard_steps
 from mtsweep.orchestrator.steps.job import Machine
 
 SPEC = """\

@@ -20,8 +20,8 @@ from ruamel.yaml import YAML
 from mtsweep.datasets.errors import InputError
 from mtsweep.datasets.text import write_lines
 from mtsweep.orchestrator import api
-from mtsweep.orchestrator.capacity import Capacity, NodeType
-from mtsweep.orchestrator.cluster import private_ray_environment
+from mtsweep.orchestrator.running.capacity import Capacity, NodeType
+from mtsweep.orchestrator.running.cluster import private_ray_environment
 from mtsweep.orchestrator.spec import ResourceSettings
 from mtsweep.orchestrator.state import Snapshot
 

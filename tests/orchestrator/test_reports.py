@@ -18,7 +18,7 @@ from mtsweep.models.settings import DecodingSettings
 from mtsweep.orchestrator import api
 from mtsweep.orchestrator.evidence.results import Results
 from mtsweep.orchestrator.state import Snapshot
-from mtsweep.orchestrator.tracked_runs import tracked_runs
+from mtsweep.orchestrator.tracking.tracked_runs import tracked_runs
 
 NAME = r"=1+1 <script>alert(1)</script> \input{x} $a_b$ #50% 日本語 мир & [x]"
 TASK = r"@$\frac$<i>多</i>"

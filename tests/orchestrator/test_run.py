@@ -18,9 +18,9 @@ from processes import alive, background, free_port, wait_for
 
 from mtsweep.datasets.text import stored_lines, write_lines
 from mtsweep.orchestrator import api
-from mtsweep.orchestrator.cluster import ray_session
+from mtsweep.orchestrator.running.cluster import ray_session
 from mtsweep.orchestrator.store import Store
-from mtsweep.orchestrator.tracking import default_uri
+from mtsweep.orchestrator.tracking.upkeep import default_uri
 
 CHANGES = [
     *("--set", "sweep={task: [ja-en, multi], pretrain: [none, JASS], tags: [Target, Typ-insert]}"),

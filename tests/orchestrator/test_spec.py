@@ -4,7 +4,7 @@ import pytest
 
 from mtsweep.datasets.errors import InputError
 from mtsweep.orchestrator.spec_file import parse_yaml
-from mtsweep.orchestrator.tracking import without_credentials
+from mtsweep.orchestrator.tracking.upkeep import without_credentials
 
 
 def axes(state, *names):

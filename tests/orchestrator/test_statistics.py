@@ -62,7 +62,10 @@ def test_holm():
 
 
 def test_holm_counts_both_ways_and_the_tests_still_to_come():
-    ((a,),), ((b,),) = (outputs(np.random.default_rng(1), gain=gain) for gain in (0, 0.03))
+    sentences = np.full(300, 20), np.zeros(300)
+    ((a,),), ((b,),) = (
+        outputs(np.random.default_rng(seed), sentences, gain=gain) for seed, gain in ((1, 0), (2, 0.14))
+    )
     table = [
         System("a", "a", [[a]], baselines=[None, 1]),
         System("b", "b", [[b]], baselines=[0, None]),

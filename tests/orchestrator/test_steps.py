@@ -15,10 +15,10 @@ from mtsweep.datasets.errors import InputError
 from mtsweep.datasets.ragged import Ragged
 from mtsweep.datasets.text import stored_lines, write_lines
 from mtsweep.models.model_folder import load_weights
-from mtsweep.orchestrator import cell_planner
 from mtsweep.orchestrator.attempt import Attempt
 from mtsweep.orchestrator.corpora.checks import check_parses
 from mtsweep.orchestrator.evidence.results import results
+from mtsweep.orchestrator.planning import cell_planner
 from mtsweep.orchestrator.store import Store
 
 

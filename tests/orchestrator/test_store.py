@@ -140,7 +140,7 @@ def test_a_trial_that_runs_out_of_memory_fails_alone(run_here):
 FULL_DISK = """
 import subprocess, sys
 from mtsweep.orchestrator import api, cli
-from mtsweep.orchestrator.execution import Machine, execute, shard_steps
+from mtsweep.orchestrator.running.execution import Machine, execute, shard_steps
 
 def run(state):
     ready = (step for step in state.plan.steps.values() if state.key(step))

@@ -5,8 +5,8 @@ from typing import Any
 from ray import tune
 from ray.tune.search import Searcher
 
-from .plan import TRAININGS, Step
-from .state import State
+from ..plan import TRAININGS, Step
+from ..state import State
 from .tuning import Config, StoreSearcher, Tuning, Worker
 
 

@@ -17,7 +17,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from pathlib import Path
 
-from ..datasets.errors import InputError
+from ...datasets.errors import InputError
 
 _TOKEN = secrets.token_hex(32)  # one for the process, since Ray keeps the first token that it reads
 _DRIVER = {"RAY_USAGE_STATS_ENABLED": "0"}

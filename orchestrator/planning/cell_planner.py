@@ -5,21 +5,21 @@ from dataclasses import asdict, replace
 from importlib.metadata import version
 from typing import Any
 
-from ..datasets.errors import InputError
-from ..models.cost import Cost, training_cost
-from ..models.regimen import selection
-from ..objectives.plugins import Objective, load_objective, load_scheme
-from ..objectives.settings import NEEDS, japanese_objectives
-from ..objectives.tags import SPARE_TAGS, Taggings, choose_tagging, taggings, typology_vectors, with_spare_tags
+from ...datasets.errors import InputError
+from ...models.cost import Cost, training_cost
+from ...models.regimen import selection
+from ...objectives.plugins import Objective, load_objective, load_scheme
+from ...objectives.settings import NEEDS, japanese_objectives
+from ...objectives.tags import SPARE_TAGS, Taggings, choose_tagging, taggings, typology_vectors, with_spare_tags
+from ..plan import Cell, Corpus, Evaluation
+from ..spec import CELL_SECTIONS, SearchSettings
+from ..spec_file import flatten
+from ..steps import KINDS
 from .axes import describe, is_plugin, size_in_pairs
 from .grid import GridCell
-from .plan import Cell, Corpus, Evaluation
 from .published import Published
 from .search_space import REDUCTION, Space
-from .spec import CELL_SECTIONS, SearchSettings
-from .spec_file import flatten
 from .step_list import Steps
-from .steps import KINDS
 from .tasks import languages_of
 from .text_planner import TextPlanner
 

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from .evidence.results import Results
-from .plan import Plan, digest
-from .reports.sweep import sweep_report
-from .state import State
-from .store import Store
+from ..evidence.results import Results
+from ..plan import Plan, digest
+from ..reports.sweep import sweep_report
+from ..state import State
+from ..store import Store
 from .tracked_runs import tracked_runs
 
 if TYPE_CHECKING:

@@ -7,10 +7,10 @@ from dataclasses import replace
 import ray.train
 from ray.train.torch import TorchTrainer
 
+from ..plan import Step
+from ..state import State
 from .execution import assist
-from .plan import Step
 from .preprocessing import RETRIES
-from .state import State
 from .tuning import Tuning, Worker
 
 

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from ..datasets.errors import InputError
-from ..datasets.settings import DataSettings
-from .spec import Spec, TaskSettings, as_list
+from ...datasets.errors import InputError
+from ...datasets.settings import DataSettings
+from ..spec import Spec, TaskSettings, as_list
 
 LANGUAGE = "[a-z]{2,3}(?:_[A-Za-z0-9]+)?"
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from .plan import TRAININGS
-from .state import Snapshot, State
+from ..plan import TRAININGS
+from ..state import Snapshot, State
 
 USUAL_FLOPS = 45e9
 """What one core reaches in training, until this sweep has its own measure."""

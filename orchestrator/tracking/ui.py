@@ -5,9 +5,9 @@ import os
 import socket
 import sys
 
-from ..datasets.errors import InputError
-from .state import Snapshot
-from .tracking import open_view, tracking_uri, without_credentials
+from ...datasets.errors import InputError
+from ..state import Snapshot
+from .upkeep import open_view, tracking_uri, without_credentials
 
 log = logging.getLogger(__name__)
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..datasets.errors import InputError
-from .spec import ResourceSettings
-from .spec_file import parse_yaml
+from ...datasets.errors import InputError
+from ..spec import ResourceSettings
+from ..spec_file import parse_yaml
 
 _SHARES = (1 / 8, 1 / 4, 1 / 2)
 """Of a card. A worker is reused only by a trial that asks for the same."""

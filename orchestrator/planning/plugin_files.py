@@ -5,7 +5,7 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-from ..datasets.errors import InputError
+from ...datasets.errors import InputError
 
 
 def plugin_source(name: str, folder: Path) -> str:

@@ -5,9 +5,9 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from ..datasets.errors import InputError
+from ...datasets.errors import InputError
+from ..spec import PublishedSettings, as_list
 from .axes import Filter, cell_filter, describe, matches
-from .spec import PublishedSettings, as_list
 
 _NO_DIFFERENCE = ("data.root", "name", "resources", "tracking", "published")
 

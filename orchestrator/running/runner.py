@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
-from ..datasets.errors import InputError
+from ...datasets.errors import InputError
+from ..corpora.checks import check_corpora, check_parses, check_test_lengths
+from ..corpora.summary import corpus_warnings
+from ..evidence.results import write_results
+from ..spec import ResourceSettings
+from ..state import State
+from ..tracking.upkeep import tracking
 from .capacity import capacity
 from .cluster import ray_session
-from .corpora.checks import check_corpora, check_parses, check_test_lengths
-from .corpora.summary import corpus_warnings
-from .evidence.results import write_results
 from .progress import Monitor
-from .spec import ResourceSettings
-from .state import State
-from .tracking import tracking
 
 if TYPE_CHECKING:
     from .tuning import Tuning

@@ -8,11 +8,11 @@ from functools import cache
 from itertools import product
 from typing import Any
 
-from ..datasets.errors import InputError
+from ...datasets.errors import InputError
+from ..reports.document import MARKS
+from ..spec import CELL_SECTIONS, Spec, as_list
+from ..spec_file import check_spec, flatten, with_changes
 from .axes import STANDARD_AXES, Axes, Filter, axis_values, cell_filter, matches
-from .reports.document import MARKS
-from .spec import CELL_SECTIONS, Spec, as_list
-from .spec_file import check_spec, flatten, with_changes
 from .tasks import Task, resolve_task
 
 MAX_CELLS = 10_000

@@ -12,14 +12,14 @@ from typing import Any
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
 
-from .axes import varied
-from .evidence.results import Results
-from .plan import digest
-from .reports.figures import FIGURES, figure_files
-from .reports.sweep import sweep_report
-from .state import State
+from ..evidence.results import Results
+from ..plan import digest
+from ..planning.axes import varied
+from ..reports.figures import FIGURES, figure_files
+from ..reports.sweep import sweep_report
+from ..state import State
 from .tracked_runs import TrackedRun, tracked_runs
-from .tracking import default_database, default_uri
+from .upkeep import default_database, default_uri
 
 _MAX_PARAM_CHARACTERS = 500
 _VIEW = "mtsweep"

@@ -9,14 +9,14 @@ from typing import Any
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from ..datasets.errors import InputError
+from ...datasets.errors import InputError
+from ..plan import Plan, Step
+from ..state import State
+from ..steps.job import Machine
+from ..store import Store
 from .execution import Failure, execute, shard_steps
 from .nodes import Expected, check_own_node, on_node, unfit
-from .plan import Plan, Step
 from .progress import REPORT_SECONDS
-from .state import State
-from .steps.job import Machine
-from .store import Store
 
 RETRIES = 2
 _ACTORS_HERE = 4

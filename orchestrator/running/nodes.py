@@ -10,12 +10,12 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from ..datasets.bunsetsu.knp_settings import KnpSettings
-from ..datasets.bunsetsu.parsers import parser_version
-from ..datasets.errors import InputError
-from .environment import code_digest
-from .plan import Step
-from .store import Store
+from ...datasets.bunsetsu.knp_settings import KnpSettings
+from ...datasets.bunsetsu.parsers import parser_version
+from ...datasets.errors import InputError
+from ..environment import code_digest
+from ..plan import Step
+from ..store import Store
 
 
 def on_node(node_id: str) -> dict[str, Any]:

@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Mapping
 from decimal import Decimal
 from typing import Any
 
-from ..datasets.errors import InputError
-from ..objectives.settings import COMBINATIONS
-from ..objectives.tags import SCHEMES
-from .spec import as_list
-from .spec_file import flatten
+from ...datasets.errors import InputError
+from ...objectives.settings import COMBINATIONS
+from ...objectives.tags import SCHEMES
+from ..spec import as_list
+from ..spec_file import flatten
 
 Axes = dict[str, Any]
 Filter = dict[str, list[Any]]

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..datasets.settings import DataSettings, VocabularySettings
-from ..objectives.tags import reserved_tags
+from ...datasets.settings import DataSettings, VocabularySettings
+from ...objectives.tags import reserved_tags
+from ..corpora.planner import Corpora
+from ..plan import Corpus
 from .axes import count_setting
-from .corpora.planner import Corpora
-from .plan import Corpus
 from .step_list import Steps
 from .tasks import pair_for
 

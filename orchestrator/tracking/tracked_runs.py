@@ -4,13 +4,13 @@ import statistics
 from dataclasses import dataclass, field
 from typing import Any
 
-from .axes import describe
-from .evidence.comparisons import Row
-from .evidence.results import Results
-from .plan import Cell, digest
-from .spec_file import flatten
-from .state import Snapshot
-from .store import place_of
+from ..evidence.comparisons import Row
+from ..evidence.results import Results
+from ..plan import Cell, digest
+from ..planning.axes import describe
+from ..spec_file import flatten
+from ..state import Snapshot
+from ..store import place_of
 
 _ROW_METRICS = (
     "bleu",

@@ -12,17 +12,17 @@ from ray import tune
 from ray.tune.schedulers import TrialScheduler
 from ray.tune.search import ConcurrencyLimiter, Searcher
 
-from ..models.execution import Execution
+from ...models.execution import Execution
+from ..plan import Plan, Step
+from ..spec import ResourceSettings
+from ..state import State
+from ..steps.job import Machine
+from ..store import Store
 from .capacity import Capacity
 from .cluster import environment
 from .execution import Failure, execute
 from .nodes import Expected, unfit
-from .plan import Plan, Step
 from .preprocessing import RETRIES, cause_of
-from .spec import ResourceSettings
-from .state import State
-from .steps.job import Machine
-from .store import Store
 
 Config = dict[str, Any]
 
@@ -44,7 +44,7 @@ class Worker:
     def execute(self, state: State, step: Step) -> Failure | None:
         failure = execute(state, step, self.machine)
         if failure and self.machine.device == "cuda":
-            from ..models.device import cuda_is_poisoned
+            from ...models.device import cuda_is_poisoned
 
             if cuda_is_poisoned():  # every later trial on this worker would fail too
                 os._exit(1)

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from ..datasets.bunsetsu.parsers import parser_version
-from ..datasets.formats.reading import Reading
-from ..datasets.settings import DataSettings
-from ..models.cost import Cost
-from .plan import SourceFile, Step
-from .steps import KINDS
+from ...datasets.bunsetsu.parsers import parser_version
+from ...datasets.formats.reading import Reading
+from ...datasets.settings import DataSettings
+from ...models.cost import Cost
+from ..plan import SourceFile, Step
+from ..steps import KINDS
 
 _FREE = Cost(0, 0)
 

@@ -6,13 +6,13 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from ..corpora.digests import Digests
+from ..corpora.files import Finder
+from ..corpora.planner import Corpora
+from ..plan import Plan
 from .axes import describe, short_names
 from .cell_planner import CellPlanner
-from .corpora.digests import Digests
-from .corpora.files import Finder
-from .corpora.planner import Corpora
 from .grid import Grid
-from .plan import Plan
 from .plugin_files import plugin_source
 from .published import Published
 from .search_space import search_space, tuned_on

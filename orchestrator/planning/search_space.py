@@ -3,12 +3,12 @@
 from dataclasses import fields
 from typing import Any, get_args
 
-from ..datasets.errors import InputError
-from ..models.settings import TrainingSettings
+from ...datasets.errors import InputError
+from ...models.settings import TrainingSettings
+from ..spec import as_list
+from ..spec_file import check, flatten
 from .axes import cell_filter, describe, matches
 from .grid import Grid
-from .spec import as_list
-from .spec_file import check, flatten
 
 REDUCTION = 3
 """A third of the candidates go on from each budget, to one three times as large."""

@@ -11,14 +11,14 @@ from itertools import takewhile
 
 from pydantic import TypeAdapter
 
-from ..datasets.errors import InputError
-from ..datasets.ragged import join_ragged
-from .attempt import Attempt
-from .environment import environment
-from .plan import Step
-from .state import State
-from .steps import KINDS
-from .steps.job import Info, Job, Machine
+from ...datasets.errors import InputError
+from ...datasets.ragged import join_ragged
+from ..attempt import Attempt
+from ..environment import environment
+from ..plan import Step
+from ..state import State
+from ..steps import KINDS
+from ..steps.job import Info, Job, Machine
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def _join(state: State, parts: list[Step], job: Job) -> Info:
 def _call(job: Job) -> Info:
     """Gives the step's function its settings as the types that it declares."""
     step = job.step
-    function = getattr(importlib.import_module(f".steps.{KINDS[step.kind].module}", __package__), step.kind)
+    function = getattr(importlib.import_module(f"..steps.{KINDS[step.kind].module}", __package__), step.kind)
     parameters = inspect.signature(function).parameters
     typed = {
         name: TypeAdapter(parameters[name].annotation).validate_python(value)

@@ -15,14 +15,14 @@ from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search import Searcher
 
-from .axes import describe
-from .evidence.results import kept_validation
+from ..evidence.results import kept_validation
+from ..plan import Step
+from ..planning.axes import describe
+from ..planning.search_space import REDUCTION, is_whole_number, rounded, shares
+from ..state import State
+from ..steps.job import Machine
+from ..store import Entry, place_of
 from .execution import execute
-from .plan import Step
-from .search_space import REDUCTION, is_whole_number, rounded, shares
-from .state import State
-from .steps.job import Machine
-from .store import Entry, place_of
 from .tuning import StoreSearcher, Tuning, Worker
 
 Values = dict[str, Any]

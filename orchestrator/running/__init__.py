@@ -1,0 +1,1 @@
+"""Does a plan's missing steps on Ray."""
