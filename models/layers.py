@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from .products import Linear, product
 from .settings import Architecture
 
 ROTARY_BASE = 100
@@ -31,8 +32,8 @@ class Dropout(nn.Module):
         return x * keep if onto is None else onto.addcmul(x, keep)
 
 
-def _projection(architecture: Architecture, inputs: int, outputs: int, last: bool = False) -> nn.Linear:
-    linear = nn.Linear(inputs, outputs, bias=architecture.biases)
+def _projection(architecture: Architecture, inputs: int, outputs: int, last: bool = False) -> Linear:
+    linear = Linear(inputs, outputs, bias=architecture.biases)
     if last and architecture.zero_outputs:
         nn.init.zeros_(linear.weight)
     else:
@@ -147,5 +148,5 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -
     """Takes and gives [sentences, heads, length, head width]. `mask` is added to [sentences, heads, queries, keys]."""
     if queries.device.type != "cpu" or queries.shape[2] > SHORT:
         return F.scaled_dot_product_attention(queries, keys, values, None if mask is None else mask.to(queries.dtype))
-    scores, scale = queries @ keys.mT, queries.shape[3] ** -0.5
-    return (scores * scale if mask is None else mask.add(scores, alpha=scale)).softmax(3) @ values
+    scores, scale = product(queries, keys.mT), queries.shape[3] ** -0.5
+    return product((scores * scale if mask is None else mask.add(scores, alpha=scale)).softmax(3), values)

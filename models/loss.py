@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from .cost import GPU_LOGITS
+from .products import product
 
 
 def _chunk_rows(weight: Tensor) -> int:
@@ -30,13 +31,13 @@ class _SmoothedLoss(torch.autograd.Function):
         chunks = -(-len(states) // _chunk_rows(weight))
         in_bits = (weight.T / math.log(2)).contiguous()  # exp2 is faster than exp
         for x, to_x in zip(states.chunk(chunks), to_states.chunk(chunks), strict=True):
-            logits = (x @ in_bits).to(weight.dtype)
+            logits = product(x, in_bits).to(weight.dtype)
             largest = logits.amax(1, keepdim=True)
             numerators = logits.sub_(largest).exp2_()
             denominators = numerators.sum(1, keepdim=True)
             total += (largest * math.log(2) + denominators.log()).sum()
-            to_x += numerators @ weight / denominators
-            to_weight += numerators.T @ (x / denominators)
+            to_x += product(numerators, weight) / denominators
+            to_weight += product(numerators.T, x / denominators)
         ctx.save_for_backward(to_states, to_weight)
         return total / len(states)
 
@@ -55,6 +56,6 @@ def smoothed_loss(states: Tensor, weight: Tensor, target: Tensor, smoothing: flo
 
 def loss_and_hits(states: Tensor, weight: Tensor, target: Tensor) -> Tensor:
     """For validation: the summed loss without smoothing, and how many targets were the likeliest piece."""
-    logits = (states @ weight.T).float()
+    logits = product(states, weight.T).float()
     loss = torch.nn.functional.cross_entropy(logits, target, reduction="sum")
     return torch.stack([loss, (logits.argmax(1) == target).sum()])

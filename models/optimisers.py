@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .products import product
 from .settings import Recipe
 from .transformer import Transformer
 
@@ -39,20 +40,20 @@ def orthogonalise(x: Tensor) -> Tensor:
     """Moves the singular values of each of [matrices, rows, columns] close to 1."""
     if x.shape[1] > x.shape[2]:
         return orthogonalise(x.mT).mT
-    gram = x @ x.mT
+    gram = product(x, x.mT)
     bound = 1.01 * torch.linalg.vector_norm(gram, dim=(1, 2), keepdim=True) + 1e-30  # on the largest eigenvalue
     gram /= bound
     # A step multiplies x by a square factor. For a wide x it is cheaper to multiply the factors, and x only once.
     # That never corrects its rounding errors, which in bfloat16 are too large.
     wide = x.shape[2] > 1.5 * x.shape[1] and x.dtype != torch.bfloat16
-    product = (torch.eye(x.shape[1], device=x.device) if wide else x) * bound.rsqrt()
+    so_far = (torch.eye(x.shape[1], device=x.device) if wide else x) * bound.rsqrt()
     for step, (a, b) in enumerate(_cubics(), 1):
         factor = gram * b
         factor.diagonal(dim1=1, dim2=2).add_(a)
-        product = factor @ product
+        so_far = product(factor, so_far)
         if step < NEWTON_SCHULZ_STEPS:
-            gram = factor @ gram @ factor if wide else product @ product.mT
-    return product @ x if wide else product
+            gram = product(product(factor, gram), factor) if wide else product(so_far, so_far.mT)
+    return product(so_far, x) if wide else so_far
 
 
 def _balance(x: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ from ..datasets.vocabulary import END, FIRST_BYTE, START, UNKNOWN
 from .device import has_bfloat16, mixed_precision
 from .layers import Attention, attend, hiding, rotations
 from .packing import Packed
+from .products import product
 from .transformer import Transformer
 
 NEVER_WRITTEN = [UNKNOWN, START, *(FIRST_BYTE + byte for byte in b"\0\n\r")]
@@ -58,7 +59,9 @@ class _Decoder:
         positions = tokens.new_tensor([position])
         within = partial(self._within, rotations(self._model.architecture, positions))
         states = self._model.decode(tokens, positions, within, self._to_source)
-        logits = (states @ self._in_bits).float()  # to base 2, since exp2 is faster than exp; padded to whole blocks
+        logits = product(
+            states, self._in_bits
+        ).float()  # to base 2, since exp2 is faster than exp; padded to whole blocks
         logits[:, self._columns :] = -torch.inf
         ending, unwanted = logits[:, self._end].clone(), logits.index_select(1, self._unwanted)
         top, columns = top_columns(logits.index_fill_(1, self._unwanted, -torch.inf), count)

@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 
 from ...datasets.ragged import Ragged
 from ...datasets.settings import TypologySettings
@@ -26,6 +27,11 @@ from .job import Info, Job
 from .search import winning_settings
 
 
+def _use_granted_cores(job: Job) -> None:
+    threadpool_limits(job.machine.threads, "blas")
+    torch.set_num_threads(job.machine.threads)
+
+
 def _new_model(
     job: Job,
     architecture: Architecture,
@@ -34,7 +40,7 @@ def _new_model(
     writes: list[int] | None,
     seed: int,
 ) -> Transformer:
-    torch.set_num_threads(job.machine.threads)
+    _use_granted_cores(job)
     torch.manual_seed(seed)
     model = Transformer(architecture, vocabulary, typology, writes)
     if "pretrained" in job.inputs:  # which has all the weights but Typ-insert's
@@ -136,7 +142,7 @@ def train(
 
 
 def translate(job: Job, direction: str, settings: DecodingSettings) -> Info:
-    torch.set_num_threads(job.machine.threads)
+    _use_granted_cores(job)
     source, target = languages_of(direction)
     translator = Translator(job.inputs["model"], settings, job.machine.device, job.machine.execution.fast)
     write_lines(job.out / "hypotheses.txt", translator.translate(job.lines("source"), target, source, job.progress))
