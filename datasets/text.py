@@ -103,6 +103,21 @@ def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     return chain.from_iterable(blocks())
 
 
+def aligned_lines(*paths: str | Path) -> list[list[str]]:
+    """The lines of files that must have as many as the first."""
+    texts: list[list[str]] = []
+    for path in paths:
+        if not Path(path).exists():
+            raise InputError(f"{path}: no such file.")
+        texts.append(lines := list(read_lines(Path(path))))
+        if not any(map(str.strip, texts[0])):
+            raise InputError(f"{path} holds no text.")
+        if len(lines) != len(texts[0]):
+            blank = " The longer ends with a blank line." * (not max(lines, texts[0], key=len)[-1].strip())
+            raise InputError(f"{path} has {len(lines):,} lines, but {paths[0]} has {len(texts[0]):,}.{blank}")
+    return texts
+
+
 def write_lines(path: Path, lines: Iterable[str]) -> None:
     path.write_bytes("\n".join([*lines, ""]).encode())
 

@@ -87,17 +87,17 @@ def corpus_warnings(state: State) -> Iterator[str]:
 def corpus_notes(state: State) -> Iterator[str]:
     yield from (f"Warning: {warning}" for warning in corpus_warnings(state))
     for shared in dev_in_test(state):
-        yield (f"{shared.dev.place} and {shared.test.place} share {shared.sentences:,} {shared.language} sentences.")
+        yield f"{shared.dev.place} and {shared.test.place} share {shared.sentences:,} {shared.language} sentences."
     for corpus in state.plan.corpora:
         for language, read in [*corpus.sides.items(), *corpus.references.items()]:
             if not (entry := state.entry(read)):
                 continue
             role = " references" if corpus.references.get(language) == read else ""
             if notes := _counts(entry.info.get("notes", {})):
-                yield (f"{corpus.place}, {language}{role}: {notes}.")
+                yield f"{corpus.place}, {language}{role}: {notes}."
             step = state.plan.steps[read]
             if len(step.files) > step.label.count(", ") + 1:  # so a glob has matched several
                 names = [Path(file.path).name for file in step.files]
-                yield (f"{step.label} is {len(names):,} files: {', '.join(names[:12])}{', ...' * (len(names) > 12)}.")
+                yield f"{step.label} is {len(names):,} files: {', '.join(names[:12])}{', ...' * (len(names) > 12)}."
             if entry.info["lines"] == step.settings.get("limit"):
-                yield (f"{corpus.place}: reading stopped at data.monolingual_lines.")
+                yield f"{corpus.place}: reading stopped at data.monolingual_lines."

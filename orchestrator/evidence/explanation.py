@@ -11,7 +11,7 @@ from random import Random
 
 from ...datasets.errors import InputError
 from ...datasets.settings import TypologySettings
-from ...datasets.text import sharded_lines
+from ...datasets.text import aligned_lines, sharded_lines
 from ...datasets.typology import feature_names
 from ...models.model_folder import typology_settings
 from ...models.probing import Dev, dev_loss, features_changed, tag_changed
@@ -21,10 +21,10 @@ from ...objectives.tags import typology_tag
 from ..planning.tasks import languages_of
 from ..state import Snapshot
 from ..storage import local_folder
+from ..storage.locations import is_url
 from ..store import Store
 from .comparisons import Row
 from .off_target import candidates, detect_languages
-from .outputs import aligned_lines
 
 DevFiles = Mapping[str, tuple[str | Path, str | Path]]
 
@@ -86,7 +86,7 @@ def _tag_probes(translator: Translator) -> Iterator[_Probe]:
 
 def _stored_dev(model: str | Path) -> Dev:
     """A model in a sweep's folder has the dev text that it was trained with."""
-    address = str(model).rstrip("/") if "://" in str(model) else Path(model).resolve().as_posix()
+    address = str(model).rstrip("/") if is_url(str(model)) else Path(model).resolve().as_posix()
     out, found, rest = address.rpartition("/store/train/")
     store = Store(out) if found else None
     for state in (Snapshot(plan, store) for plan in store.all_plans() if plan) if store else ():

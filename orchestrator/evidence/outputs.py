@@ -9,11 +9,10 @@ from statistics import fmean
 import numpy as np
 
 from ...datasets.errors import InputError
-from ...datasets.text import read_lines
+from ...datasets.text import aligned_lines
 from ...datasets.vocabulary import spaces_its_words
 from ..planning.tasks import LANGUAGE
-from ..reports.document import MARKS
-from ..spec import CompareSettings, ScoringSettings
+from ..spec import MAX_BASELINES, CompareSettings, ScoringSettings
 from .comparisons import Row, System, judge
 from .scoring import score_lines
 from .significance import Output
@@ -22,21 +21,6 @@ Files = str | Path | Sequence[str | Path]
 """A system's output, or one for each of its seeds."""
 
 log = logging.getLogger(__name__)
-
-
-def aligned_lines(*paths: str | Path) -> list[list[str]]:
-    """The lines of files that must have as many as the first."""
-    texts: list[list[str]] = []
-    for path in paths:
-        if not Path(path).exists():
-            raise InputError(f"{path}: no such file.")
-        texts.append(lines := list(read_lines(Path(path))))
-        if not any(map(str.strip, texts[0])):
-            raise InputError(f"{path} holds no text.")
-        if len(lines) != len(texts[0]):
-            blank = " The longer ends with a blank line." * (not max(lines, texts[0], key=len)[-1].strip())
-            raise InputError(f"{path} has {len(lines):,} lines, but {paths[0]} has {len(texts[0]):,}.{blank}")
-    return texts
 
 
 def _check_tokeniser(references: list[str], path: str | Path, language: str, scoring: ScoringSettings) -> None:
@@ -65,7 +49,7 @@ def compare_outputs(
     settings: CompareSettings,
 ) -> list[Row]:
     """The first so many `systems` are the `baselines`."""
-    if not 1 <= baselines <= (most := min(len(systems), len(MARKS))):
+    if not 1 <= baselines <= (most := min(len(systems), MAX_BASELINES)):
         raise InputError(f"the number of baselines must be from 1 to {most}.")
     if not re.fullmatch(LANGUAGE, language):
         raise InputError(f"'{language}' is no language code. Give that of the references, such as en or ja.")

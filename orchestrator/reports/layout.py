@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from statistics import fmean
 from typing import TypeVar
 
@@ -61,12 +62,11 @@ class Sheet:
     may_turn: bool
 
     def _best(self, metric: Metric) -> set[int]:
-        """The results that read best under their conditions, by `id`. A tie of all marks none."""
+        """The results that read best under their conditions, by `id`."""
         scored = [row for row in self.results if metric.field and row[metric.field] is not None]
         best = set()
         for rivals in grouped(scored, lambda row: label(row, (*CONDITIONS, "signature", "references"))).values():
-            shown = [round(metric.sign * row[str(metric.field)], metric.decimals) for row in rivals]
-            best |= {id(row) for row, own in zip(rivals, shown, strict=True) if own == max(shown) > min(shown)}
+            best |= set(map(id, compress(rivals, metric.best(rivals))))
         return best
 
     def _means(self, metric: Metric) -> Iterator[tuple[tuple[str, str], Value]]:

@@ -18,6 +18,11 @@ class Metric:
     """Negative if less is better."""
     decimals: int = 1
 
+    def best(self, rivals: Sequence[Row]) -> list[bool]:
+        """Whether each reads best as it is printed. A tie of all marks none."""
+        shown = [round(self.sign * row[self.field], self.decimals) if self.field else 0 for row in rivals]
+        return [own == max(shown) > min(shown) for own in shown]
+
 
 def _absent(row: Row) -> Value:
     return Value("n/a" if (status := row.get("status", "done")) == "done" else status)

@@ -11,10 +11,7 @@ from .notes import signature_notes, significance_notes
 
 
 def _column(metric: Metric, rows: Sequence[Row]) -> list[Value]:
-    shown = [round(row[metric.field], metric.decimals) if metric.field else 0 for row in rows]
-    return [
-        replace(metric.show(row), best=own == max(shown) > min(shown)) for row, own in zip(rows, shown, strict=True)
-    ]
+    return [replace(metric.show(row), best=best) for row, best in zip(rows, metric.best(rows), strict=True)]
 
 
 def systems_document(rows: Sequence[Row], settings: CompareSettings) -> Document:

@@ -31,7 +31,7 @@ _OBJECT_STORE_BYTES = 200 * 2**20  # text and models pass through the store on d
 
 
 @contextmanager
-def environment(variables: Mapping[str, str]) -> Iterator[None]:
+def variables_set(variables: Mapping[str, str]) -> Iterator[None]:
     before = {name: os.environ.get(name) for name in variables}
     os.environ.update(variables)
     try:
@@ -103,7 +103,7 @@ def ray_session(address: str | None, cpus: int | None) -> Iterator[Path]:
             prefix="mtsweep-", dir=os.environ.get("RAY_TMPDIR", "/tmp"), ignore_cleanup_errors=True
         )
         scratch, home = Path(stack.enter_context(folder)), str(Path.home())
-        stack.enter_context(environment(_DRIVER if address else private_ray_environment(scratch)))
+        stack.enter_context(variables_set(_DRIVER if address else private_ray_environment(scratch)))
         stack.enter_context(redirect_stdout(sys.stderr))  # Ray prints its warnings, and stdout is for results
         import ray
         from ray._private import ray_constants

@@ -9,8 +9,8 @@ from ray.train.torch import TorchTrainer
 
 from ..plan import Step
 from ..state import State
+from .deaths import RETRIES
 from .execution import assist
-from .preprocessing import RETRIES
 from .tuning import Tuning, Worker
 
 

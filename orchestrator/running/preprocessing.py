@@ -7,28 +7,22 @@ from collections.abc import Callable
 from typing import Any
 
 import ray
-from ray.exceptions import RayError, RayTaskError
+from ray.exceptions import RayError
 
 from ...datasets.errors import InputError
 from ..plan import Plan, Step
 from ..state import State
 from ..steps.job import Machine
 from ..store import Store
+from .deaths import RETRIES, cause_of
 from .execution import Failure, execute, shard_steps
 from .nodes import Expected, check_own_node, on_node, unfit
 from .progress import REPORT_SECONDS
 
-RETRIES = 2
 _ACTORS_HERE = 4
 _IDLE_SECONDS = 15
 
 log = logging.getLogger(__name__)
-
-
-def cause_of(error: BaseException | None) -> str:
-    if isinstance(error, RayTaskError):
-        return f"{type(error.cause).__name__}: {error.cause}"
-    return f"its worker died ({type(error).__name__}); it may have been killed or run out of memory"
 
 
 @ray.remote(num_cpus=1)

@@ -19,10 +19,10 @@ from ..state import State
 from ..steps.job import Machine
 from ..store import Store
 from .capacity import Capacity
-from .cluster import environment
+from .cluster import variables_set
+from .deaths import RETRIES, cause_of
 from .execution import Failure, execute
 from .nodes import Expected, unfit
-from .preprocessing import RETRIES, cause_of
 
 Config = dict[str, Any]
 
@@ -129,7 +129,7 @@ class Tuning:
         logging.getLogger("ray.tune").setLevel(logging.CRITICAL)  # `_Watch` reports errors, without tracebacks
         if scheduler:  # a candidate that is proposed later knows more
             searcher = ConcurrencyLimiter(searcher, min(room, at_once))
-        with environment(variables):
+        with variables_set(variables):
             tune.Tuner(
                 tune.with_resources(trainable, lambda config: asks[config["step"]]),
                 tune_config=tune.TuneConfig(
