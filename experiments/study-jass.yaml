@@ -11,8 +11,8 @@ data:
   monolingual: {ja: mono/tatoeba.ja.gz, en: mono/tatoeba.en.gz}
 vocabulary: {size: 4000}
 model: {encoder_layers: 2, decoder_layers: 2, feed_forward: 256}
-pretraining: {max_steps: 1800, batch_tokens: 1200}
-training: {max_steps: 500, output_pieces: all}
+pretraining: {max_steps: 4500, batch_tokens: 1200}
+training: {max_steps: 1000, output_pieces: all}
 sweep:
   pretrain: [none, MASS, BMASS, BRSS.F, JASS, MASS+JASS]
   task: [ja-en, en-ja]
