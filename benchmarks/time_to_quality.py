@@ -10,7 +10,7 @@ from bench import Bench, Row
 from corpora import KYOTO, TATOEBA, TATOEBA_BACK, Task, sweep
 
 RATES = (0.0025, 0.0035, 0.0018)
-SPEED_UPS = (5, 4.5, 4, 3, 2)
+SPEED_UPS = (8, 7, 6, 5, 4.5, 4, 3, 2)
 """The shares of fairseq's time that are tried in turn, each as a whole annealed run."""
 CLOSE = 1.0
 """A lead of less BLEU than this must hold for three seeds."""
