@@ -100,7 +100,7 @@ def check_test_lengths(state: State) -> None:
     for vocabulary, source in dict.fromkeys(
         (steps[step.inputs["model"]].inputs["vocabulary"], step.inputs["source"])
         for step in steps.values()
-        if step.kind == "translate"
+        if step.kind == "translate" and steps[step.inputs["source"]].kind == "read"  # not a pivot's second leg
     ):
         if not (pieces := state.entry(vocabulary)):
             continue

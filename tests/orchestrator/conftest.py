@@ -11,7 +11,7 @@ import pytest
 
 from mtsweep.datasets.text import write_lines
 from mtsweep.orchestrator import api
-from mtsweep.orchestrator.corpora.checks import check_corpora
+from mtsweep.orchestrator.corpora.checks import check_corpora, check_test_lengths
 from mtsweep.orchestrator.running.execution import execute, shard_steps
 from mtsweep.orchestrator.steps.job import Machine
 
@@ -81,6 +81,8 @@ def run_state():
             check_corpora(state)
             for step in state.plan.steps.values():
                 if state.key(step) and not state.find(step):
+                    if step.kind == "train":  # as a run does, while no translation exists
+                        check_test_lengths(state)
                     done.append(step.kind)
                     if not any([execute(state, part, Machine()) for part in shard_steps(state, step)]):  # noqa: C419
                         execute(state, step, Machine())

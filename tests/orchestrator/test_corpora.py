@@ -13,7 +13,6 @@ from views import markdown_report, tracked_runs
 from mtsweep.datasets.errors import InputError
 from mtsweep.datasets.text import sharded_lines, stored_lines, write_lines
 from mtsweep.orchestrator import api
-from mtsweep.orchestrator.corpora.checks import check_test_lengths
 from mtsweep.orchestrator.corpora.summary import corpus_warnings
 from mtsweep.orchestrator.evidence.results import results
 
@@ -180,8 +179,7 @@ def test_every_test_line_gets_an_output_line_or_the_set_is_refused(run_here, spe
     write_lines(spec.with_name("odd.en"), ["a", "", "c", "d"])
     changes = ONE_CELL | {f"{PAIR}.test": "odd.{lang}", "decoding": {"beam": 1, "max_length_ratio": 0.01}}
     state, _ = run_here(changes)
-    check_test_lengths(state)
     assert len(stored_lines(state.store.out / results(state)[0]["hypotheses"])) == 4
     write_lines(spec.with_name("odd.ja"), [*lines[:3], "鬱" * 1400])
     with pytest.raises(InputError, match=r"odd.ja: sentence 4 has 4,200 tokens"):
-        check_test_lengths(run_here(changes)[0])
+        run_here(changes)
