@@ -13,7 +13,7 @@ data:
     ru: [jarunc/ja-ru/train.ru.gz, mono/common-voice.ru.gz]
 vocabulary: {size: 5000}
 model: {encoder_layers: 2, decoder_layers: 2, feed_forward: 256}
-pretraining: {max_steps: 1800, batch_tokens: 1200}
+pretraining: {max_steps: 4500, batch_tokens: 1200}
 training: {max_steps: 1800, batch_tokens: 900, validate_every: 600}
 sweep:
   pretrain: [none, MASS+JASS]

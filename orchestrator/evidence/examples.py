@@ -24,12 +24,17 @@ class Example(NamedTuple):
     baseline: str
 
 
+def sentence_bleu(statistics: np.ndarray) -> np.ndarray:
+    """Smoothing alone would give a wrong line of one word 84."""
+    return np.where(statistics[:, 2] > 0, bleu(statistics + _ADD_ONE), 0)
+
+
 def differing_most(state: Snapshot, system: Result, baseline: Result, count: int) -> list[Example]:
     """Up to `count` lines on which the system gains most in sentence BLEU, and as many on which it loses most."""
     ours, theirs = system.evaluation, baseline.evaluation
     if any(system.row[name] != baseline.row[name] for name in ("references", "signature")):
         raise InputError("these two cells were scored on different references, or in different ways.")
-    scores = [bleu(np.load(state[own.score].folder / "bleu_statistics.npy") + _ADD_ONE) for own in (ours, theirs)]
+    scores = [sentence_bleu(np.load(state[own.score].folder / "bleu_statistics.npy")) for own in (ours, theirs)]
     gains = scores[0] - scores[1]
     order = np.argsort(-gains, kind="stable")
     chosen = [*order[gains[order] > 0][:count], *order[gains[order] < 0][::-1][:count][::-1]]

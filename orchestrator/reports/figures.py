@@ -63,7 +63,9 @@ class _Colours(dict[str, Any]):
 
     def legend(self, figure: Figure, title: str) -> Figure:
         patches = [Patch(color=colour) for colour in self.values()]
-        figure.legend(patches, list(self), loc="outside right upper", title=title, frameon=False)
+        columns = max(1, -(-len(self) // int(5 * figure.get_figheight() - 0.5)))  # five lines to an inch
+        figure.set_figwidth(figure.get_figwidth() + 1.6 * (columns - 1))
+        figure.legend(patches, list(self), loc="outside right upper", title=title, frameon=False, ncols=columns)
         return figure
 
 

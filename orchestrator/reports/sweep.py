@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ...datasets.errors import InputError
 from ..corpora.summary import corpus_table
+from ..evidence.comparisons import Row
 from ..evidence.results import Results
 from ..planning.axes import describe
 from ..planning.search_space import rounded
@@ -47,6 +48,12 @@ def _search_tables(state: Snapshot) -> Iterator[Table]:
             yield Table(title, [*info["settings"], *info["budgets"]], rows)
 
 
+def _by_model(table: list[Row]) -> list[Row]:
+    """A model has one dev score, whatever directions and test sets it is scored on."""
+    whole = {"direction": "all its dev text", "zero_shot": False, "pivot": None}
+    return [row | {"test_set": None} | (whole if row["task"] != row["direction"] else {}) for row in table]
+
+
 def _check_choice(what: str, chosen: Sequence[str], known: Sequence[str]) -> None:
     for name in chosen:
         if name not in known:
@@ -66,9 +73,11 @@ def sweep_document(
     decimals = 1 + any(round(score, 1) != score for row in table if (score := row["published_bleu"]))
     known = all_metrics([describe(against) for against in state.plan.all_against], decimals)
     _check_choice("metric", metrics, list(known))
-    laid_out = list(sheets(table, [axis for axis in state.plan.axes if axis not in over], rows, columns))
-    chosen = [metric for name in metrics or [name for name in known if name != "dev"] for metric in known[name]]
-    tables = [own for metric in chosen for sheet in laid_out if (own := sheet.table(metric))]
+    apart, tables = [axis for axis in state.plan.axes if axis not in over], []
+    laid_out = list(sheets(table, apart, rows, columns))
+    for name in metrics or [name for name in known if name != "dev"]:
+        own = list(sheets(_by_model(table), apart, rows, columns)) if name == "dev" else laid_out
+        tables += filter(None, (sheet.table(metric) for metric in known[name] for sheet in own))
     if not metrics:
         tables += [*_search_tables(state), *_pretraining_table(state), *filter(None, [corpus_table(state)])]
     return Document(state.plan.name, tables, sweep_notes(results, over))

@@ -81,7 +81,7 @@ def run_state():
             check_corpora(state)
             for step in state.plan.steps.values():
                 if state.key(step) and not state.find(step):
-                    if step.kind == "train":  # as a run does, while no translation exists
+                    if step.kind in ("train", "translate"):  # as a run does, before any translation
                         check_test_lengths(state)
                     done.append(step.kind)
                     if not any([execute(state, part, Machine()) for part in shard_steps(state, step)]):  # noqa: C419

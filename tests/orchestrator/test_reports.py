@@ -11,12 +11,15 @@ from types import SimpleNamespace
 
 import pytest
 from browsing import browser_page
+from sacrebleu import BLEU
 
 from mtsweep.datasets.errors import InputError
 from mtsweep.datasets.text import stored_lines, write_lines
 from mtsweep.models.settings import DecodingSettings
 from mtsweep.orchestrator import api
+from mtsweep.orchestrator.evidence.examples import sentence_bleu
 from mtsweep.orchestrator.evidence.results import Results
+from mtsweep.orchestrator.evidence.scoring import bleu_statistics
 from mtsweep.orchestrator.state import Snapshot
 from mtsweep.orchestrator.tracking.tracked_runs import tracked_runs
 
@@ -129,6 +132,20 @@ def test_default_values_and_other_references_are_told_apart(run_here):
         }
     )
     assert "**" not in api.report(out)
+
+
+def test_examples_are_ranked_by_sacrebleus_sentence_bleu():
+    pairs = [("fast", "veloce"), ("", "veloce"), ("veloce", "veloce"), ("a b x d", "a b c d e"), ("x y z", "a b c")]
+    metric = BLEU(smooth_method="add-k", effective_order=True)
+    expected = [metric.sentence_score(line, [reference]).score for line, reference in pairs]
+    assert sentence_bleu(bleu_statistics(*zip(*pairs, strict=True), "13a", False)) == pytest.approx(expected)
+
+
+def test_a_models_dev_score_is_not_given_to_each_direction(sweep):
+    shown = api.report(sweep.out, metrics=["dev"]).partition("\n- ")[0]
+    assert "| ja-en" in shown
+    assert "| all its dev text" in shown
+    assert not any(words in shown for words in ("en-it", "ja-it", "zero-shot", "through"))
 
 
 def test_pivoting_is_two_translations_and_stands_apart(sweep):
