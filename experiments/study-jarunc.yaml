@@ -16,7 +16,7 @@ model: {encoder_layers: 2, decoder_layers: 2, feed_forward: 256}
 pretraining: {max_steps: 4500, batch_tokens: 1200}
 training: {max_steps: 1800, batch_tokens: 900, validate_every: 600}
 sweep:
-  pretrain: [none, MASS+JASS]
+  pretrain: [none, JASS]  # JASS is the best on the dev set of study-jass
   task: [ja-ru, ru-ja]
 published:
   source: Mao et al., Table 3.
@@ -26,4 +26,4 @@ published:
     - It states no model size, and used KNP. This is a very small model, with the built-in parser.
   scores:
     - {where: {pretrain: none, task: [ja-ru, ru-ja]}, bleu: [0.50, 0.72]}
-    - {where: {pretrain: MASS+JASS, task: [ja-ru, ru-ja]}, bleu: [1.07, 3.45]}
+    - {where: {pretrain: JASS, task: [ja-ru, ru-ja]}, bleu: [1.20, 3.08]}
