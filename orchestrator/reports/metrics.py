@@ -51,7 +51,7 @@ def _gain(decimals: int, number: int, row: Row) -> Value:
     if not (test := row["comparisons"][number]):
         return Value("")
     low, high = test["gain_interval"]
-    return Value(f"{test['gain']:+.{decimals}f}", after=f"({low:+.{decimals}f} to {high:+.{decimals}f})")
+    return Value(f"{test['gain']:+z.{decimals}f}", after=f"({low:+z.{decimals}f} to {high:+z.{decimals}f})")
 
 
 def _probability(p: float) -> str:
