@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bench import MTSWEEP, Bench, Row
 
-TRIALS, STEPS = 24, 105
+TRIALS, STEPS = 24, 140
 
 
 def _sweep(bench: Bench, folder: Path) -> dict[str, float]:
