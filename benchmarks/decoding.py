@@ -1,4 +1,4 @@
-"""Beam-5 sentences a CPU second, with the two tiny models of about equal BLEU that `time_to_quality` trains.
+"""Beam-5 sentences a CPU second, with fairseq's tiny model from `time_to_quality`, and mtsweep's first.
 
 CTranslate2 runs fairseq's model, at the best of three batch sizes. The peers are given pieces, and mtsweep text.
 """

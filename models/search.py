@@ -59,9 +59,8 @@ class _Decoder:
         positions = tokens.new_tensor([position])
         within = partial(self._within, rotations(self._model.architecture, positions))
         states = self._model.decode(tokens, positions, within, self._to_source)
-        logits = product(
-            states, self._in_bits
-        ).float()  # to base 2, since exp2 is faster than exp; padded to whole blocks
+        # To base 2, since exp2 is faster than exp, and padded to whole blocks.
+        logits = product(states, self._in_bits).float()
         logits[:, self._columns :] = -torch.inf
         ending, unwanted = logits[:, self._end].clone(), logits.index_select(1, self._unwanted)
         top, columns = top_columns(logits.index_fill_(1, self._unwanted, -torch.inf), count)

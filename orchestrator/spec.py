@@ -12,7 +12,6 @@ Tokeniser = Literal["13a", "intl", "char", "none", "ja-mecab", "zh"]
 
 CELL_SECTIONS = ("data", "vocabulary", "model", "typology", "pretraining", "training", "decoding", "scoring", "tasks")
 """The sections that may differ between cells."""
-MAX_BASELINES = 4
 
 
 @dataclass(frozen=True)

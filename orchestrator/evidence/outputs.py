@@ -12,7 +12,8 @@ from ...datasets.errors import InputError
 from ...datasets.text import aligned_lines
 from ...datasets.vocabulary import spaces_its_words
 from ..planning.tasks import LANGUAGE
-from ..spec import MAX_BASELINES, CompareSettings, ScoringSettings
+from ..reports.document import MARKS
+from ..spec import CompareSettings, ScoringSettings
 from .comparisons import Row, System, judge
 from .scoring import score_lines
 from .significance import Output
@@ -49,7 +50,7 @@ def compare_outputs(
     settings: CompareSettings,
 ) -> list[Row]:
     """The first so many `systems` are the `baselines`."""
-    if not 1 <= baselines <= (most := min(len(systems), MAX_BASELINES)):
+    if not 1 <= baselines <= (most := min(len(systems), len(MARKS))):
         raise InputError(f"the number of baselines must be from 1 to {most}.")
     if not re.fullmatch(LANGUAGE, language):
         raise InputError(f"'{language}' is no language code. Give that of the references, such as en or ja.")

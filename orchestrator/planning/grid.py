@@ -9,7 +9,8 @@ from itertools import product
 from typing import Any
 
 from ...datasets.errors import InputError
-from ..spec import CELL_SECTIONS, MAX_BASELINES, Spec, as_list
+from ..reports.document import MARKS
+from ..spec import CELL_SECTIONS, Spec, as_list
 from ..spec_file import check_spec, flatten, with_changes
 from .axes import STANDARD_AXES, Axes, Filter, axis_values, cell_filter, matches
 from .tasks import Task, resolve_task
@@ -81,8 +82,8 @@ def _against(spec: Spec, axes: Filter, cells: list[GridCell]) -> list[Axes]:
             if not any(against.items() <= cell.axes.items() for cell in cells):
                 raise InputError(f"compare.against: no cell of the sweep has {against}.")
             baselines += [] if against in baselines else [against]
-    if len(baselines) > MAX_BASELINES:
-        raise InputError(f"compare.against: has {len(baselines)} baselines; the limit is {MAX_BASELINES}.")
+    if len(baselines) > len(MARKS):
+        raise InputError(f"compare.against: has {len(baselines)} baselines; the limit is {len(MARKS)}.")
     return baselines or [{}]
 
 
