@@ -63,7 +63,7 @@ class _Colours(dict[str, Any]):
 
     def legend(self, figure: Figure, title: str) -> Figure:
         patches = [Patch(color=colour) for colour in self.values()]
-        columns = max(1, -(-len(self) // int(5 * figure.get_figheight() - 0.5)))  # five lines to an inch
+        columns = max(1, -(-len(self) // int(4.5 * figure.get_figheight() - 1)))  # lines to an inch, less the title
         figure.set_figwidth(figure.get_figwidth() + 1.6 * (columns - 1))
         figure.legend(patches, list(self), loc="outside right upper", title=title, frameon=False, ncols=columns)
         return figure
