@@ -14,21 +14,21 @@ LINES = ["一つ目。", "", "a\u2028b\x85c\x0cd\re\0f", '"quoted"\tand tabbed '
 CLEAN = "".join(f"{line}\n" for line in LINES).encode()
 
 
-@pytest.mark.parametrize(
-    ("name", "saved"),
-    [
-        ("plain", CLEAN),
-        ("crlf", CLEAN.replace(b"\n", b"\r\n")),
-        ("bom", b"\xef\xbb\xbf" + CLEAN),
-        ("no final newline", CLEAN[:-1]),
-        ("対訳.gz", gzip.compress(CLEAN)),
-        ("a.bz2", bz2.compress(CLEAN)),
-        ("a.xz", lzma.compress(CLEAN)),
-        ("gzip without its suffix", gzip.compress(CLEAN)),
-    ],
-)
-def test_every_way_of_saving_gives_the_same_lines(tmp_path, name, saved):
-    (tmp_path / name).write_bytes(saved)
+SAVED = {
+    "plain": CLEAN,
+    "crlf": CLEAN.replace(b"\n", b"\r\n"),
+    "bom": b"\xef\xbb\xbf" + CLEAN,
+    "no final newline": CLEAN[:-1],
+    "対訳.gz": gzip.compress(CLEAN),
+    "a.bz2": bz2.compress(CLEAN),
+    "a.xz": lzma.compress(CLEAN),
+    "gzip without its suffix": gzip.compress(CLEAN),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_every_way_of_saving_gives_the_same_lines(tmp_path, name):
+    (tmp_path / name).write_bytes(SAVED[name])
     assert list(text.read_lines(tmp_path / name)) == LINES
 
 
