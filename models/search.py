@@ -98,7 +98,7 @@ def beam_search(
     length_penalty: float,
     fast: bool = False,
 ) -> list[list[int]]:
-    """The best output for each source, without its end token, of at most `max_lengths` tokens.
+    """The best output for each source, without its end token: at least one token, and at most `max_lengths`.
 
     A sentence is done once `beam` hypotheses have ended and the best of them outscores every live one.
     With `fast`, a card that has bfloat16 runs the model in it; scores are float32 either way.
@@ -132,6 +132,8 @@ def _search(
         length, live = history.shape[1], scores.shape[1]
         ending, top, pieces = decoder.moves(history[:, -1], length - 1, beam)
         ending = scores + ending.view(-1, live)
+        if length == 1:  # saying nothing can outscore every translation of a short source
+            ending.fill_(-torch.inf)
         candidates = (scores.view(-1, 1) + top).view(len(active), -1)
         scores, chosen = candidates.topk(min(beam, candidates.shape[1]))
 

@@ -25,7 +25,7 @@ KINDS = {
     "pretrain": Kind("training", 2),
     "search": Kind("search", 1),
     "train": Kind("training", 2),
-    "translate": Kind("training", 1),
+    "translate": Kind("training", 2),
     "score": Kind("evaluation", 2),
     "detect": Kind("evaluation", 1),
 }

@@ -50,7 +50,7 @@ def test_a_wide_beam_finds_what_exhaustive_search_finds(toy, penalty):
         chosen = log_probabilities(toy, source, output)[range(len(output) + 1), [*output, END]]
         return chosen.sum() / (len(output) + 1) ** penalty
 
-    outputs = [list(tokens) for length in range(4) for tokens in product(WORDS, repeat=length)]
+    outputs = [list(tokens) for length in range(1, 4) for tokens in product(WORDS, repeat=length)]
     best = [max(outputs, key=lambda output: score(source, output)) for source in sources(6)]
     assert beam_search(toy, [[*source, END] for source in sources(6)], [3] * 6, START, 100, penalty) == best
 
@@ -59,7 +59,7 @@ def test_a_beam_of_one_is_greedy(toy):
     def greedy(source):
         output = []
         while len(output) < 7:
-            token = max([END, *WORDS], key=log_probabilities(toy, source, output)[-1].__getitem__)
+            token = max([END, *WORDS] if output else WORDS, key=log_probabilities(toy, source, output)[-1].__getitem__)
             if token == END:
                 break
             output.append(token)
@@ -67,6 +67,15 @@ def test_a_beam_of_one_is_greedy(toy):
 
     found = beam_search(toy, [[*source, END] for source in sources(20)], [7] * 20, START, 1, 1)
     assert found == [greedy(source) for source in sources(20)]
+
+
+@pytest.mark.parametrize("beam", [1, 5])
+def test_a_model_that_would_rather_say_nothing_says_something(toy, beam):
+    toy.decoder_norm.weight.data[:] = 0
+    toy.decoder_norm.register_forward_hook(lambda module, inputs, states: states + 1)
+    toy.output.data[END] = 1
+    assert log_probabilities(toy, [3], [])[0, END].exp() > 0.99
+    assert [len(output) for output in beam_search(toy, [[3, END], [5, 8, END]], [9, 9], START, beam, 1)] == [1, 1]
 
 
 def test_the_batch_does_not_change_a_translation(toy):
