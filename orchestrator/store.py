@@ -10,7 +10,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,12 @@ _HEADER, _PLANS, _RUNNING = "store/store.json", "store/plans", "store/running"
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@lru_cache(1 << 14)
+def _digest_as_of(path: Path, modified: int) -> str:
+    """Every shard of a step may read the same large file."""
+    return file_digest(path)
 
 
 @cache
@@ -63,9 +69,14 @@ class Entry:
         return self.folder_with(self.files)
 
     def folder_with(self, files: Iterable[str]) -> Path:
-        """Its folder on this node, with at least these files in it."""
+        """Its folder on this node, with at least these files in it. One that has changed is set aside, and raises."""
         for file in files:
-            self.storage.fetch(f"{self.name}/{file}", self.manifest["files"][file]["bytes"])
+            name, facts = f"{self.name}/{file}", self.manifest["files"][file]
+            path = self.storage.fetch(name, facts["bytes"])
+            if _digest_as_of(path, path.stat().st_mtime_ns) != facts["sha256"]:
+                with suppress(OSError):
+                    path.replace(path.with_name(f"{file}.damaged"))
+                raise OSError(f"{self.storage.address}/{name} has changed since it was stored, and must be made again")
         return self.storage.folder / self.name
 
     def content(self, only: str | None = None) -> str:

@@ -15,11 +15,14 @@ from mtsweep.datasets.errors import InputError
 from mtsweep.datasets.ragged import Ragged
 from mtsweep.datasets.text import stored_lines, write_lines
 from mtsweep.models.model_folder import load_weights
+from mtsweep.orchestrator import api
 from mtsweep.orchestrator.attempt import Attempt
 from mtsweep.orchestrator.corpora.checks import check_parses
 from mtsweep.orchestrator.evidence.results import results
 from mtsweep.orchestrator.planning import cell_planner
-from mtsweep.orchestrator.store import Store
+from mtsweep.orchestrator.running.execution import execute
+from mtsweep.orchestrator.steps.job import Machine
+from mtsweep.orchestrator.store import Store, file_digest
 
 
 def change_line(path, number, line):
@@ -77,9 +80,35 @@ def test_a_row_never_mixes_two_pretrainings(run_here):
     assert done == ["pretrain"]  # with the same weights, so its fine-tuning stands
 
     (rebuilt,) = entries(state, "pretrain")
-    rebuilt.manifest["files"]["weights.npz"]["sha256"] = "other weights"
-    (rebuilt.folder.parent / "manifest.json").write_text(json.dumps(rebuilt.manifest))
+    weights = rebuilt.folder / "weights.npz"
+    np.savez(weights, **{name: array / 2 for name, array in np.load(weights).items()})
+    rebuilt.manifest["files"]["weights.npz"] = {"bytes": weights.stat().st_size, "sha256": file_digest(weights)}
+    (weights.parents[1] / "manifest.json").write_text(json.dumps(rebuilt.manifest))
     assert trainings(run_here()[1]) == ["train"]
+
+
+def overwrite_last_byte(path):
+    saved = path.read_bytes()
+    path.write_bytes(saved[:-1] + bytes([saved[-1] ^ 1]))
+
+
+def test_no_step_is_made_from_a_file_that_has_changed(run_here, planned):
+    overwrite_last_byte(entries(run_here()[0], "pretrain")[0].folder / "weights.npz")
+    state = planned({"training.max_steps": 5})
+    (tuning,) = (state.plan.steps[cell.training] for cell in state.plan.cells if cell.pretraining)
+    assert "weights.npz has changed since it was stored" in execute(state, tuning, Machine()).cause
+    assert not state.find(tuning)
+    assert run_here()[1] == ["pretrain"]
+
+
+def test_no_p_value_is_worked_out_from_a_file_that_has_changed(run_here):
+    state, _ = run_here()
+    report = api.report(state.store.out)
+    overwrite_last_byte(entries(state, "score")[0].folder / "bleu_statistics.npy")
+    with pytest.raises(OSError, match="has changed since it was stored"):
+        api.report(state.store.out)
+    assert run_here()[1] == ["score"]
+    assert api.report(state.store.out) == report
 
 
 def test_fine_tuning_starts_from_the_pretrained_weights(run_here):
