@@ -17,6 +17,10 @@ class Metric:
     sign: int = 1
     """Negative if less is better."""
     decimals: int = 1
+    tested: bool = False
+    """It shows the outcome of a significance test."""
+    of_model: bool = False
+    """It has one value for a model, whatever that is tested on."""
 
     def best(self, rivals: Sequence[Row]) -> list[bool]:
         """Whether each reads best as it is printed. A tie of all marks none."""
@@ -88,15 +92,18 @@ def metrics(baselines: Sequence[str], decimals: int) -> dict[str, list[Metric]]:
     """By the names that `--metric` takes. `decimals` are BLEU's."""
     numbered = list(enumerate(baselines))
     return {
-        "bleu": [Metric("BLEU", partial(_bleu, decimals), "bleu", decimals=decimals)],
-        "p": [Metric(f"p against {name} (Holm's)", partial(_p_value, number)) for number, name in numbered],
+        "bleu": [Metric("BLEU", partial(_bleu, decimals), "bleu", decimals=decimals, tested=True)],
+        "p": [
+            Metric(f"p against {name} (Holm's)", partial(_p_value, number), tested=True) for number, name in numbered
+        ],
         "gain": [
-            Metric(f"Gain over {name} (95% interval)", partial(_gain, decimals, number)) for number, name in numbered
+            Metric(f"Gain over {name} (95% interval)", partial(_gain, decimals, number), tested=True)
+            for number, name in numbered
         ],
         "interval": [Metric("95% interval of BLEU", partial(_interval, decimals))],
         "chrf": _plain("chrF", "chrf", 1),
         "ribes": _plain("RIBES", "ribes", 3),
         "off_target": [Metric("Off-target % (the references' own rate)", _off_target, "off_target", -1)],
         "precisions": [Metric("1- to 4-gram precision (length ratio)", _precisions)],
-        "dev": [Metric("Dev token accuracy", partial(_number, "dev_accuracy", 1))],
+        "dev": [Metric("Dev token accuracy", partial(_number, "dev_accuracy", 1), of_model=True)],
     }

@@ -129,10 +129,12 @@ def _text(state: Snapshot) -> Iterator[str]:
             yield f"{step.label}: a piece straddles {share:.2%} of the bunsetsu boundaries; those bunsetsu are merged."
 
 
-def sweep_notes(results: Results, over: Sequence[str]) -> list[Note]:
-    """`over` are the axes that the tables' means are over."""
+def sweep_notes(results: Results, over: Sequence[str], tested: bool) -> list[Note]:
+    """`over` are the axes that the tables' means are over, and `tested` says that they show tests."""
     plan, rows = results.state.plan, results.table(over)
     baselines = [f"with {describe(against)}" for against in plan.all_against]
+    if not tested:
+        rows = [row | {"comparisons": [None] * len(baselines)} for row in rows]
     notes = [
         *significance_notes(rows, baselines, plan.level, plan.resamples, f"the values of {' and '.join(over)}"),
         *map(Note, _pretraining_seeds(rows)),

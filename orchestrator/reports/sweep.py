@@ -49,7 +49,6 @@ def _search_tables(state: Snapshot) -> Iterator[Table]:
 
 
 def _by_model(table: list[Row]) -> list[Row]:
-    """A model has one dev score, whatever directions and test sets it is scored on."""
     whole = {"direction": "all its dev text", "zero_shot": False, "pivot": None}
     return [row | {"test_set": None} | (whole if row["task"] != row["direction"] else {}) for row in table]
 
@@ -73,14 +72,16 @@ def sweep_document(
     decimals = 1 + any(round(score, 1) != score for row in table if (score := row["published_bleu"]))
     known = all_metrics([describe(against) for against in state.plan.all_against], decimals)
     _check_choice("metric", metrics, list(known))
-    apart, tables = [axis for axis in state.plan.axes if axis not in over], []
-    laid_out = list(sheets(table, apart, rows, columns))
-    for name in metrics or [name for name in known if name != "dev"]:
-        own = list(sheets(_by_model(table), apart, rows, columns)) if name == "dev" else laid_out
-        tables += filter(None, (sheet.table(metric) for metric in known[name] for sheet in own))
+    apart = [axis for axis in state.plan.axes if axis not in over]
+    shown = [metric for name in metrics or known for metric in known[name] if metrics or not metric.of_model]
+    laid_out = {
+        of_model: list(sheets(_by_model(table) if of_model else table, apart, rows, columns))
+        for of_model in {metric.of_model for metric in shown}
+    }
+    tables = list(filter(None, (sheet.table(metric) for metric in shown for sheet in laid_out[metric.of_model])))
     if not metrics:
         tables += [*_search_tables(state), *_pretraining_table(state), *filter(None, [corpus_table(state)])]
-    return Document(state.plan.name, tables, sweep_notes(results, over))
+    return Document(state.plan.name, tables, sweep_notes(results, over, any(metric.tested for metric in shown)))
 
 
 def sweep_report(

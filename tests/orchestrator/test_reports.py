@@ -20,6 +20,7 @@ from mtsweep.orchestrator import api
 from mtsweep.orchestrator.evidence.examples import sentence_bleu
 from mtsweep.orchestrator.evidence.results import Results
 from mtsweep.orchestrator.evidence.scoring import bleu_statistics
+from mtsweep.orchestrator.reports import figures
 from mtsweep.orchestrator.state import Snapshot
 from mtsweep.orchestrator.tracking.tracked_runs import tracked_runs
 
@@ -146,6 +147,20 @@ def test_a_models_dev_score_is_not_given_to_each_direction(sweep):
     assert "| ja-en" in shown
     assert "| all its dev text" in shown
     assert not any(words in shown for words in ("en-it", "ja-it", "zero-shot", "through"))
+
+
+@pytest.mark.parametrize(("metric", "explained"), [("bleu", True), ("gain", True), ("chrf", False), ("dev", False)])
+def test_the_test_is_explained_only_under_a_table_that_shows_it(sweep, metric, explained):
+    assert ("with p below" in api.report(sweep.out, metrics=[metric])) == explained
+
+
+@pytest.mark.parametrize(("names", "inches"), [(3, 1.2), (11, 2.5), (40, 2.5), (40, 1.4)])
+def test_a_long_legend_stays_inside_its_figure(names, inches):
+    with figures._style():
+        (figure, _), colours = figures._panels(["a panel"], height=inches), figures._Colours()
+        colours.update({f"MASS+JASS {number}": "black" for number in range(names)})
+        colours.legend(figure, "pretrain").draw_without_rendering()
+    assert all(figure.bbox.contains(*corner) for corner in figure.legends[0].get_window_extent().corners())
 
 
 def test_pivoting_is_two_translations_and_stands_apart(sweep):
