@@ -1,6 +1,7 @@
 """What each subcommand does. Each imports what it needs, so that `--help` imports next to nothing."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -191,11 +192,14 @@ def parse(arguments: Arguments) -> None:
 
 
 def translate(arguments: Arguments) -> None:
+    gc.disable()  # searching torch's objects for cycles, as they load and at exit, is much of a short command
     from dataclasses import replace
 
     from ..models.translator import Translator
     from .storage import local_folder
 
+    gc.freeze()
+    gc.enable()
     translator = Translator(local_folder(arguments.model))
     if arguments.beam is not None:
         if not 1 <= arguments.beam <= 100:

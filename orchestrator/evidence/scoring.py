@@ -48,6 +48,7 @@ def _words(text: str, tokenize: str, lowercase: bool) -> list[str]:
     return _bleu(tokenize, lowercase)._preprocess_segment(text).split()
 
 
+@lru_cache(1 << 16)
 def _tokens(line: str, tokenize: str, lowercase: bool) -> list[str]:
     if tokenize != "13a":
         return _words(line, tokenize, lowercase)
