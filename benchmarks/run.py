@@ -22,7 +22,7 @@ MEASURES = {
     "off_target": "telling each line's language, against langdetect",
     "sweep_overhead": "what a sweep on two cores adds to its training and decoding",
     "search": "what stopping candidates early saves, against training each to the end",
-    "commands": "the commands that train nothing, on 132 cells",
+    "commands": "the commands that train nothing, on a small and a large input",
     "corpus_scale": "time and memory on 500K and 5M sentence pairs",
 }
 """Each is a module here with a function `measure(bench: Bench) -> Iterable[Row]`."""

@@ -9,7 +9,7 @@ import peer_fairseq
 from bench import Bench, Row
 from corpora import KYOTO, TATOEBA, TATOEBA_BACK, Task, sweep
 
-RATES = (0.0025, 0.0035, 0.0018)
+RATES = (0.0018, 0.0025, 0.0035, 0.005)
 SPEED_UPS = (8, 7, 6, 5, 4.5, 4, 3, 2)
 """The shares of fairseq's time that are tried in turn, each as a whole annealed run."""
 CLOSE = 1.0
@@ -70,7 +70,7 @@ def best_fairseq(bench: Bench, task: Task) -> dict[str, Any]:
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    for rate in sorted(RATES):
+    for rate in RATES:
         run = peer_fairseq.baseline(bench, TATOEBA, rate)
         yield Row(f"{TATOEBA.name}: fairseq at {rate}", "", f"dev BLEU {run['dev']:.1f}, test {run['test']:.1f}")
     for task in (TATOEBA, TATOEBA_BACK, KYOTO):

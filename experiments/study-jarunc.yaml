@@ -14,7 +14,6 @@ data:
 vocabulary: {size: 5000}
 model: {encoder_layers: 2, decoder_layers: 2, feed_forward: 256}
 pretraining: {max_steps: 4500, batch_tokens: 1200}
-training: {max_steps: 1800, batch_tokens: 900, validate_every: 600}
 sweep:
   pretrain: [none, JASS]  # JASS is the best on the dev set of study-jass
   task: [ja-ru, ru-ja]
