@@ -44,8 +44,10 @@ DESIGNS = [
     {},
     {"test": "randomisation"},
     {"cells": 5},
+    {"cells": 50},
     {"seed_noise": 0.04},
     *({"seeds": seeds, "seed_noise": noise} for seeds in (2, 3, 5) for noise in (0, 0.04, 0.15)),
+    *({"seeds": 2, "seed_noise": noise, "cells": 20} for noise in (0.04, 0.15)),
     {"seeds": 3, "seed_noise": 0.04, "pretraining_noise": 0.04},
     {"seeds": 2, "pretrainings": 3, "seed_noise": 0.04, "pretraining_noise": 0.04},
 ]

@@ -3,6 +3,7 @@
 import csv
 import json
 from random import Random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -106,6 +107,24 @@ def test_where_only_seeds_vary_the_test_is_welchs():
 )
 def test_about_one_cell_in_twenty_is_marked_when_nothing_differs(design):
     assert 0.02 < marked_share(400, lines=200, resamples=200, **design) < 0.085
+
+
+@pytest.mark.parametrize("seeds", [(2, 2), (3, 3), (2, 5), (1, 2)], ids=str)
+def test_few_seeds_give_small_p_values_no_more_often_than_they_should(seeds):
+    """Holm's correction for 20 tests rests on p = 0.0025. Sentences move a score by 0.3 here, and seeds by 1."""
+    random, resamples = np.random.default_rng(1), stats.norm.ppf(np.linspace(0.01, 0.99, 50)) * 0.3
+
+    def side(count, luck, resampled):
+        scores = luck + random.normal(size=count)
+        return [[SimpleNamespace(bleu=score, resampled=score + resampled) for score in scores]]
+
+    gains = (
+        over_seeds(side(seeds[0], random.normal(0, 0.3), resamples), side(seeds[1], 0, 0 * resamples))
+        for _ in range(4000)
+    )
+    assert (
+        sum(gain.p_value < 0.0025 for gain in gains) <= 2 * 0.0025 * 4000 * 1.5
+    )  # both directions, and room for chance
 
 
 def test_a_real_gain_is_found_and_one_seed_is_fooled_by_seeds():
