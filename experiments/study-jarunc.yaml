@@ -14,6 +14,7 @@ data:
 vocabulary: {size: 5000}
 model: {encoder_layers: 2, decoder_layers: 2, feed_forward: 256}
 pretraining: {max_steps: 4500, batch_tokens: 1200}
+decoding: {length_penalty: 2}  # the best of 1, 1.5, 2 and 3 on dev
 sweep:
   pretrain: [none, JASS]  # JASS is the best on the dev set of study-jass
   task: [ja-ru, ru-ja]

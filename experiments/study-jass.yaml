@@ -13,6 +13,7 @@ vocabulary: {size: 4000}
 model: {encoder_layers: 2, decoder_layers: 2, feed_forward: 256}
 pretraining: {max_steps: 4500, batch_tokens: 1200}
 training: {max_steps: 1000, output_pieces: all}
+decoding: {length_penalty: 1.5}  # the best of 1, 1.5 and 2 on dev
 sweep:
   pretrain: [none, MASS, BMASS, BRSS.F, JASS, MASS+JASS]
   task: [ja-en, en-ja]

@@ -16,7 +16,7 @@ vocabulary: {size: 4000}
 model: {encoder_layers: 2, decoder_layers: 2, feed_forward: 256}
 pretraining: {max_steps: 1200, batch_tokens: 1000}
 training: {max_steps: 700, batch_tokens: 700, validate_every: 350}
-decoding: {beam: 2}
+decoding: {beam: 2, length_penalty: 1.5}  # the best of 1, 1.5 and 2 on dev
 tasks:
   three: {train: [en-ja, en-ru, en-it]}
 sweep:
