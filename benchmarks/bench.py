@@ -62,17 +62,16 @@ class Bench:
     ) -> Usage:
         """Runs on the bench's core, or on `cores`. Standard error goes beside `output`, with the suffix `.err`."""
         cores, errors = cores or {self.core}, output.with_suffix(".err")
+        figures = output.with_suffix(".usage")
+        meter = [sys.executable, "-S", Path(__file__).with_name("metered.py"), figures]
         with ExitStack() as files:
-            started = time.perf_counter()
-            process = subprocess.Popen(
-                ["taskset", "--cpu-list", ",".join(map(str, cores)), *map(str, command)],
+            status = subprocess.call(
+                list(map(str, ["taskset", "--cpu-list", ",".join(map(str, cores)), *meter, *command])),
                 stdin=files.enter_context(stdin.open("rb")) if stdin else subprocess.DEVNULL,
                 stdout=files.enter_context(output.open("wb")),
                 stderr=files.enter_context(errors.open("wb")),
                 env={**os.environ, "OMP_NUM_THREADS": str(len(cores)), **(variables or {})},
             )
-            _, status, usage = os.wait4(process.pid, 0)
-            process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise SystemExit(f"{command[0]} ended with status {process.returncode}: see {errors}")
-        return Usage(usage.ru_utime + usage.ru_stime, time.perf_counter() - started, usage.ru_maxrss / 1024)
+        if status:
+            raise SystemExit(f"{command[0]} ended with status {status}: see {errors}")
+        return Usage(*map(float, figures.read_text().split()))
