@@ -118,15 +118,17 @@ def _beliefs(probabilities: np.ndarray, ngrams: np.ndarray, counts: np.ndarray) 
             # As in `random.choice`, a word's top bits are the draw, and one that is too large is passed over.
             draws = _random_words()[place[going] + np.arange(_WINDOW)[:, None]] >> shifts[going]  # [window, lines]
             valid = draws < counts[going]
-            paths = probabilities[ngrams[starts[going] + draws * valid]] + smoothing[going, None]
-            paths[~valid] = 1
+            paths = probabilities.take(ngrams.take(starts[going] + draws * valid), axis=0)
+            rows = paths.reshape(draws.size, -1)  # the same memory
+            paths += smoothing[going, None].repeat(paths.shape[2], axis=1)  # numpy is slow along a short axis
+            rows[np.flatnonzero(~valid)] = 1
             paths[0] *= belief[going]
             for step in range(1, _WINDOW):
                 paths[step] *= paths[step - 1]
             index = taken[going] + valid.cumsum(0) - 1
             ends = valid & (index % _CHECK_EVERY == 0)
-            checked = paths[ends]
-            certain = checked.max(1) > Detector.CONV_THRESHOLD * checked.sum(1)
+            checked = rows.take(np.flatnonzero(ends), axis=0).T.copy()
+            certain = checked.max(0) > Detector.CONV_THRESHOLD * checked.sum(0)
             ends[ends.copy()] = certain | (index[ends] >= Detector.ITERATION_LIMIT)
             ended = ends.any(0)
             last = np.where(ended, ends.argmax(0), _WINDOW - 1), np.arange(len(going))
