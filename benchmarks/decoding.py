@@ -1,11 +1,13 @@
-"""Beam-5 sentences a CPU second, with fairseq's tiny model from `time_to_quality`, and mtsweep's first.
+"""Beam-5 sentences a CPU second, with fairseq's tiny model from `time_to_quality`, and mtsweep's that equals it.
 
 CTranslate2 runs fairseq's model, at the best of three batch sizes. The peers are given pieces, and mtsweep text.
+The programs take turns, and each figure is the median of the rounds.
 """
 
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 import peer_fairseq
 from bench import MTSWEEP, Bench, Row, Usage
@@ -15,7 +17,7 @@ from time_to_quality import best_fairseq, budgets
 
 from mtsweep.datasets.text import stored_lines, write_lines
 
-LINES = 4000
+LINES, ROUNDS = 4000, 5
 TASK = TATOEBA
 Decoder = Callable[[Bench, int, Path], tuple[list[str], Usage]]
 """Translates the first so many training lines, working in a folder."""
@@ -28,7 +30,7 @@ def _pieces(bench: Bench, count: int, folder: Path) -> Path:
 
 
 def mtsweep(bench: Bench, count: int, folder: Path) -> tuple[list[str], Usage]:
-    model = budgets(bench, TASK, best_fairseq(bench, TASK))[0][0]["model"]
+    model = budgets(bench, TASK, best_fairseq(bench, TASK))[-1][0]["model"]
     write_lines(folder / "input.txt", TASK.text(bench, "train", TASK.source)[:count])
     usage = bench.run([MTSWEEP, "translate", model], folder / "output.txt", folder / "input.txt")
     return stored_lines(folder / "output.txt"), usage
@@ -71,15 +73,17 @@ def timed(bench: Bench, name: str, decoder: Decoder) -> dict[str, float]:
     return bench.kept(f"decoding/{name}", run)
 
 
-def peers(bench: Bench) -> list[tuple[str, dict[str, float], str]]:
-    batches = [timed(bench, f"ctranslate2.{batch}", partial(ctranslate2, batch)) for batch in (16, 64, 256)]
-    fastest = max(batches, key=lambda run: run["whole"])
-    return [("fairseq-generate", timed(bench, "fairseq", fairseq), "2x"), ("CTranslate2", fastest, "1x")]
+def medians(bench: Bench) -> dict[str, dict[str, float]]:
+    decoders: dict[str, Decoder] = {"mtsweep": mtsweep, "fairseq": fairseq}
+    decoders |= {f"ctranslate2.{batch}": partial(ctranslate2, batch) for batch in (16, 64, 256)}
+    rounds = [{name: timed(bench, f"{name}/{turn}", own) for name, own in decoders.items()} for turn in range(ROUNDS)]
+    return {name: {key: median(own[name][key] for own in rounds) for key in rounds[0][name]} for name in decoders}
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    ours = timed(bench, "mtsweep", mtsweep)
-    for name, theirs, target in peers(bench):
+    ours, of_fairseq, *batches = medians(bench).values()
+    fastest = max(batches, key=lambda run: run["whole"])
+    for name, theirs, target in (("fairseq-generate", of_fairseq, "2x"), ("CTranslate2", fastest, "1x")):
         for rate, what in (("whole", "whole command"), ("running", "after start-up")):
             speeds = f"{ours[rate]:.0f}", f"{theirs[rate]:.0f}", f"{ours[rate] / theirs[rate]:.2f}x"
             yield Row(f"{name}: sentences/s, {what}", *speeds, target)
