@@ -35,6 +35,8 @@ class Attempt:
         self._earlier = {"seconds": 0.0, "cpu_seconds": 0.0}
         self._environment, self._earlier_environments = environment, []
         self._checkpoint_seconds, self._saved, self._log_sent = checkpoint_seconds, time.monotonic(), 0.0
+        self.discarded = False
+        """It outlived its run, as the worker of a dead node can, and the step may be another's by now."""
 
     def __enter__(self) -> "Attempt":
         self._store.mark(self._id, self._kind, self._key, 0, self._started)
@@ -44,7 +46,12 @@ class Attempt:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.discarded = not self.folder.exists()
         self._store.end(self._id)
+
+    def _stop_if_discarded(self) -> None:
+        if not self.folder.exists():
+            raise FileNotFoundError(f"its folder {self.folder} has been removed")
 
     def log(self, message: str, last: bool = False) -> None:
         name = f"{self._place}/log.txt"
@@ -56,6 +63,7 @@ class Attempt:
                 self._store.storage.send(name)
 
     def progress(self, share: float) -> None:
+        self._stop_if_discarded()
         with suppress(OSError):
             self._store.mark(self._id, self._kind, self._key, share, self._started - self._earlier["seconds"])
 
@@ -69,6 +77,7 @@ class Attempt:
 
     def save_checkpoint(self, arrays: Mapping[str, Any]) -> None:
         """It replaces the last one only once it is whole."""
+        self._stop_if_discarded()
         name, partial = f"{self._place}/checkpoint.npz", self.folder / "checkpoint.npz"
         environments = [*self._earlier_environments, self._environment()]
         try:

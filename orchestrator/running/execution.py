@@ -100,7 +100,8 @@ def execute(state: State, step: Step, machine: Machine) -> Failure | None:
     except Exception as error:
         bad_input = isinstance(error, InputError)
         cause = str(error) if bad_input else f"{type(error).__name__}: {error}"
-        with suppress(OSError):  # the disk may be full, even without the attempt's files
-            store.set_failure(step.kind, key, cause)
-            attempt.log(cause if bad_input else traceback.format_exc(), last=True)
+        if not attempt.discarded:
+            with suppress(OSError):  # the disk may be full, even without the attempt's files
+                store.set_failure(step.kind, key, cause)
+                attempt.log(cause if bad_input else traceback.format_exc(), last=True)
         return Failure(cause, bad_input)

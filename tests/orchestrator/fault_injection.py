@@ -33,9 +33,9 @@ SMALL = [
     "compare={}",
     "model={width: 32, feed_forward: 32, encoder_layers: 1, decoder_layers: 1}",
     "pretraining={max_steps: 300, batch_tokens: 200}",
-    "training={max_steps: 300, batch_tokens: 200, dropout: 0.1, validate_every: 20, patience: 3}",
+    "training={max_steps: 300, batch_tokens: 200, dropout: 0.1, validate_every: 25, patience: 3}",
     "decoding.beam=2",
-    "resources.checkpoint_seconds=0.1",
+    "resources.checkpoint_seconds=0.05",  # well under the time between two lines of a log
 ]
 RETRIES = 2
 FAULTS = {"trial": 5, "driver": 2, "ctrl-c": 1, "node": 1}

@@ -7,6 +7,8 @@ import pytest
 from fault_injection import inject
 
 from mtsweep.orchestrator.attempt import Attempt
+from mtsweep.orchestrator.running.execution import execute
+from mtsweep.orchestrator.steps.job import Machine
 
 CHANGES = {
     "sweep.pretrain": "JASS",
@@ -55,6 +57,24 @@ def test_a_training_that_keeps_dying_ends_as_an_undisturbed_one(run_here, monkey
     assert trainings(state) == undisturbed
     assert state[state.plan.cells[0].training].manifest["resumed_from"][0]["threads"] == 1
     assert not list(out.glob("store/*/*/checkpoint.npz"))
+
+
+@pytest.mark.parametrize("saves_checkpoints", [True, False])
+def test_a_worker_that_outlives_its_run_stops_and_blames_nothing(run_here, planned, monkeypatch, saves_checkpoints):
+    run_here()
+    state, steps = planned({"training.max_steps": 200, "training.validate_every": 5}), []
+    step = state.plan.steps[state.plan.cells[0].training]
+
+    def due(_):
+        steps.append(len(steps))
+        with state.store.writing():  # as the end of its run, or the start of the next
+            return saves_checkpoints
+
+    monkeypatch.setattr(Attempt, "checkpoint_due", due)
+    assert "has been removed" in execute(state, step, Machine()).cause
+    assert len(steps) == (1 if saves_checkpoints else 4)
+    assert state.snapshot().status([step.id]) == "missing"
+    assert not state.store.running()
 
 
 def test_a_few_random_kills_lose_nothing(short_folder):
