@@ -9,6 +9,8 @@ from .seeds import Outputs, over_seeds
 from .significance import TESTS, beyond_resamples, holm, interval
 
 Row = dict[str, Any]
+LEAST_LINES = 10
+"""Resamples of fewer hardly differ, so that chance would pass for a real gain."""
 
 
 @dataclass(frozen=True)
@@ -27,9 +29,13 @@ class System:
     def runs(self) -> int:
         return sum(map(len, self.outputs))
 
+    @property
+    def lines(self) -> int | None:
+        return self.outputs[0][0].lines if self.runs else None
+
 
 def _estimate(system: System) -> Row:
-    found: Row = {"runs": system.runs, "bleu_deviation": None, "bleu_interval": None}
+    found: Row = {"runs": system.runs, "test_lines": system.lines, "bleu_deviation": None, "bleu_interval": None}
     if system.runs == 1:
         return found | {"bleu_interval": interval(system.outputs[0][0].resampled)}
     if system.runs:
@@ -41,7 +47,7 @@ def _estimate(system: System) -> Row:
 
 def _difference(system: System, baseline: System, test: str) -> Row | None:
     """Its `p_holm` is still to be corrected."""
-    if not (system.runs and baseline.runs) or system.basis != baseline.basis:
+    if not (system.runs and baseline.runs) or system.basis != baseline.basis or (system.lines or 0) < LEAST_LINES:
         return None
     if system.runs == baseline.runs == 1:
         ours, theirs = system.outputs[0][0], baseline.outputs[0][0]

@@ -62,7 +62,7 @@ class Estimate:
         while high > low * (1 + 1e-9):
             middle = math.sqrt(low * high)
             low, high = (middle, high) if self._reach(middle) > abs(self.value) else (low, middle)
-        return high if self.value else 1.0
+        return high if abs(self.value) > 1e-9 else 1.0  # a tie, but for the order of adding
 
 
 def _satterthwaite(variances: np.ndarray, counts: np.ndarray) -> float:

@@ -49,6 +49,7 @@ class Output:
 
     def __init__(self, statistics: Callable[[], np.ndarray], resamples: int) -> None:
         self.statistics, counts = statistics, statistics()
+        self.lines = len(counts)
         self.bleu = float(bleu(counts.sum(0)))
         self.resampled = bleu(_sums(_draws(len(counts), resamples), counts))
         """Its BLEU on each resample. All outputs of one length have the same resamples."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ..corpora.summary import corpus_notes
-from ..evidence.comparisons import Row
+from ..evidence.comparisons import LEAST_LINES, Row
 from ..evidence.results import Results
 from ..plan import Cell, Plan
 from ..planning.axes import describe, size_in_pairs
@@ -22,6 +22,10 @@ _TESTS = {
 }
 
 
+def _too_short(row: Row) -> bool:
+    return row["test_lines"] is not None and row["test_lines"] < LEAST_LINES
+
+
 def significance_notes(
     rows: Sequence[Row], baselines: Sequence[str], level: float, resamples: int, seeds: str
 ) -> list[Note]:
@@ -35,6 +39,10 @@ def significance_notes(
     notes += [_TESTS[kind].format(resamples=resamples, seeds=seeds) for kind in {test["test"]: None for test in tests}]
     if tests and tests[0]["family"] > 1:
         notes.append(f"The marks are not corrected for the number of tests. Holm's p is, for {tests[0]['family']:,}.")
+    if any(map(_too_short, rows)):
+        notes.append(
+            f"A test set of under {LEAST_LINES} lines gets no significance test, and its intervals are too narrow."
+        )
     if runs := sorted({row["runs"] for row in rows if row["runs"] > 1}):
         notes.append(f"Means are of {' or '.join(map(str, runs))} runs, and ± is the standard deviation of their BLEU.")
     return [Note(text) for text in notes]
@@ -101,6 +109,7 @@ def _cells(results: Results, over: Sequence[str]) -> Iterator[str]:
         for number, index in enumerate(cell.baselines):
             theirs = {own.name for own in plan.cells[index].evaluations} if index is not None else ()
             both = (row for own, row in zip(cell.evaluations, rows, strict=True) if own.name in theirs)
+            both = (row for row in both if not _too_short(row))
             untested = any(row["status"] == "done" and not row["comparisons"][number] for row in both)
             if untested and index is not None and not state.missing(plan.cells[index].last_steps):
                 yield f"Not tested, since its baseline has other references or scoring: {label}."

@@ -2,6 +2,8 @@
 
 import csv
 import json
+from itertools import permutations
+from pathlib import Path
 from random import Random
 from types import SimpleNamespace
 
@@ -15,7 +17,7 @@ from scipy import stats
 from simulation import marked_share, outputs
 
 from mtsweep.datasets.errors import InputError
-from mtsweep.datasets.text import write_lines
+from mtsweep.datasets.text import stored_lines, write_lines
 from mtsweep.orchestrator import api
 from mtsweep.orchestrator.evidence.comparisons import System, judge
 from mtsweep.orchestrator.evidence.ribes import sentence_ribes
@@ -204,6 +206,23 @@ def test_compare_takes_seeds_and_several_baselines(systems, mtsweep):
         *(True, True),
     ]
     assert f"**{c['bleu']:.2f}**†‡ ±" in mtsweep(*command).stdout
+
+
+@pytest.mark.parametrize("files", [["a1", "c1"], [["a1", "a2"], ["c1", "c2"]]])
+def test_a_handful_of_lines_is_not_tested(systems, files):
+    def compared(count, format):
+        for file in map(Path, ["ref", "a1", "a2", "c1", "c2"]):
+            write_lines(file, stored_lines(file)[:count])
+        return api.compare("ref", files, "en", format=format)
+
+    assert json.loads(compared(10, "json"))[1]["p_value"] is not None
+    assert json.loads(compared(9, "json"))[1]["p_value"] is None
+    assert "under 10 lines gets no significance test" in compared(9, "md")
+
+
+def test_the_same_seeds_in_another_order_are_a_tie():
+    (runs,) = outputs(np.random.default_rng(1), resamples=100, seeds=5, seed_noise=0.1)
+    assert {over_seeds([list(order)], [runs]).p_value for order in permutations(runs)} == {1}
 
 
 @pytest.mark.parametrize(
