@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from .store import Store, file_digest, place_of
+from .storage.integrity import file_digest
+from .store import Store, place_of
 
 _SEND_LOG_SECONDS = 10
 

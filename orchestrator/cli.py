@@ -131,5 +131,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except OSError as error:  # a full disk, or storage that has gone away
-        print(f"mtsweep: {error}. Finished steps are kept: mend that, and run again.", file=sys.stderr)
+        from .storage.integrity import Damaged
+
+        advice = "" if isinstance(error, Damaged) else ". Finished steps are kept: mend that, and run again."
+        print(f"mtsweep: {error}{advice}", file=sys.stderr)
         return 1

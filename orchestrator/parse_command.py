@@ -20,7 +20,8 @@ from .planning.step_list import Steps
 from .running.cluster import ray_session
 from .running.progress import REPORT_SECONDS
 from .state import State
-from .store import Store, file_digest
+from .storage.integrity import file_digest
+from .store import Store
 
 Block = list[tuple[str, Parse | None]]
 

@@ -3,14 +3,13 @@
 An attempt writes into a folder of its own and publishes a manifest last, so a step is either whole or absent.
 """
 
-import hashlib
 import json
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -19,20 +18,10 @@ from pydantic import TypeAdapter
 from ..datasets.errors import InputError
 from .plan import Plan, digest
 from .storage import Storage, open_storage
+from .storage.integrity import check_unchanged
 
 FORMAT = 1
 _HEADER, _PLANS, _RUNNING = "store/store.json", "store/plans", "store/running"
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-@lru_cache(1 << 14)
-def _digest_as_of(path: Path, modified: int) -> str:
-    """Every shard of a step may read the same large file."""
-    return file_digest(path)
 
 
 @cache
@@ -69,14 +58,10 @@ class Entry:
         return self.folder_with(self.files)
 
     def folder_with(self, files: Iterable[str]) -> Path:
-        """Its folder on this node, with at least these files in it. One that has changed is set aside, and raises."""
+        """Its folder on this node, with at least these files in it. Raises `Damaged` if one has changed."""
         for file in files:
             name, facts = f"{self.name}/{file}", self.manifest["files"][file]
-            path = self.storage.fetch(name, facts["bytes"])
-            if _digest_as_of(path, path.stat().st_mtime_ns) != facts["sha256"]:
-                with suppress(OSError):
-                    path.replace(path.with_name(f"{file}.damaged"))
-                raise OSError(f"{self.storage.address}/{name} has changed since it was stored, and must be made again")
+            check_unchanged(self.storage.fetch(name, facts["bytes"]), facts["sha256"], f"{self.storage.address}/{name}")
         return self.storage.folder / self.name
 
     def content(self, only: str | None = None) -> str:

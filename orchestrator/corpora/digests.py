@@ -4,7 +4,8 @@ import time
 from pathlib import Path
 
 from ...datasets.errors import InputError
-from ..store import Store, file_digest
+from ..storage.integrity import file_digest
+from ..store import Store
 
 _KNOWN = "store/sources.json"
 SETTLED_SECONDS = 2

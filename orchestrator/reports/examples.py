@@ -52,8 +52,10 @@ def chosen_examples(results: Results, wanted: Filter, against: Filter, count: in
     ours = [result for result in _scored(results) if matches(result.row, wanted)]
     ours = [result for result in ours if all(result.row[axis] == ours[0].row[axis] for axis in seeds)]
     if len(cells := list({id(result.cell): result.cell for result in ours}.values())) != 1:
-        names = [label for cell, label in zip(plan.cells, plan.labels, strict=True) if cell in (cells or plan.cells)]
-        raise InputError(f"{len(cells)} finished cells match. Name one of these:\n  " + "\n  ".join(names[:30]))
+        choices = cells or [result.cell for result in _scored(results)]
+        names = [label for cell, label in zip(plan.cells, plan.labels, strict=True) if cell in choices]
+        advice = "Name one of these:\n  " + "\n  ".join(names[:30]) if names else "The sweep has none yet."
+        raise InputError(f"{len(cells)} finished cells match. {advice}")
     (cell,) = cells
     if not against and cell.baseline is None:
         raise InputError("this cell has no baseline. Name another cell with --against, as in --against size=3K.")

@@ -13,7 +13,7 @@ from ...datasets.formats.reading import File, Reading
 from ...datasets.ragged import Ragged, write_records
 from ...datasets.text import passages, write_shards
 from ..evidence.off_target import all_languages, detect_languages
-from ..store import file_digest
+from ..storage.integrity import file_digest
 from .job import Info, Job
 
 _BLOCK_LINES = 25_000

@@ -4,10 +4,14 @@ Both have a `folder` on this node. A step reads its inputs there after `fetch`, 
 `send`. Names are relative to the sweep, with `/` between their parts.
 """
 
+import json
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from .bucket import Bucket
 from .disk import Disk
+from .integrity import check_unchanged
 from .locations import is_url
 
 Storage = Disk | Bucket
@@ -18,11 +22,16 @@ def open_storage(out: str | Path) -> Storage:
 
 
 def local_folder(address: str) -> Path:
-    """The folder itself, or a copy of what lies at an s3:// address."""
-    if not is_url(address):
-        return Path(address)
-    parent, _, name = address.rstrip("/").rpartition("/")
-    bucket = Bucket(parent)
-    for file, size in bucket.sizes(name).items():
-        bucket.fetch(f"{name}/{file}", size)
-    return bucket.folder / name
+    """The folder itself, or a copy of what lies at an s3:// address. A step's files are checked by its manifest."""
+    parent, _, name = (address.rstrip("/") if is_url(address) else Path(address).resolve().as_posix()).rpartition("/")
+    storage = open_storage(parent or "/")
+    stored = {}
+    if re.search("/store/[a-z]+/[0-9a-f]+$", parent):
+        with suppress(ValueError):
+            manifest = json.loads(storage.read("manifest.json") or "")
+            stored = manifest["files"] if manifest["attempt"] == name else {}
+    for file, size in storage.sizes(name).items() if stored or is_url(address) else ():
+        path = storage.fetch(f"{name}/{file}", size)
+        if file in stored:
+            check_unchanged(path, stored[file]["sha256"], f"{parent}/{name}/{file}")
+    return storage.folder / name if is_url(address) else Path(address)

@@ -22,7 +22,9 @@ from mtsweep.orchestrator.evidence.results import results
 from mtsweep.orchestrator.planning import cell_planner
 from mtsweep.orchestrator.running.execution import execute
 from mtsweep.orchestrator.steps.job import Machine
-from mtsweep.orchestrator.store import Store, file_digest
+from mtsweep.orchestrator.storage import local_folder
+from mtsweep.orchestrator.storage.integrity import file_digest
+from mtsweep.orchestrator.store import Store
 
 
 def change_line(path, number, line):
@@ -99,6 +101,16 @@ def test_no_step_is_made_from_a_file_that_has_changed(run_here, planned):
     assert "weights.npz has changed since it was stored" in execute(state, tuning, Machine()).cause
     assert not state.find(tuning)
     assert run_here()[1] == ["pretrain"]
+
+
+def test_no_text_is_translated_with_a_stored_model_that_has_changed(run_here, mtsweep):
+    model = entries(run_here()[0], "train")[0].folder
+    assert local_folder(str(model)) == model
+    overwrite_last_byte(model / "pieces.model")
+    refusal = mtsweep("translate", model, input="猫\n", status=1)
+    assert refusal.stdout == ""
+    assert refusal.stderr.endswith("It is set aside, and mtsweep run makes it again.\n")
+    assert run_here()[1] == ["train"]
 
 
 def test_no_p_value_is_worked_out_from_a_file_that_has_changed(run_here):
