@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -5,6 +6,7 @@ import sys
 import tempfile
 import urllib.request
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,7 @@ from mtsweep.orchestrator import api
 from mtsweep.orchestrator.corpora.checks import check_corpora, check_test_lengths
 from mtsweep.orchestrator.running.execution import execute, shard_steps
 from mtsweep.orchestrator.steps.job import Machine
+from mtsweep.orchestrator.storage.integrity import file_digest
 
 SPEC = """\
 name: toy
@@ -114,6 +117,19 @@ def mtsweep(program):
         return done
 
     return run
+
+
+@pytest.fixture
+def rewriting():
+    """Yields the path of an entry's file to change, and then has the manifest vouch for it."""
+
+    @contextmanager
+    def rewrite(entry, name):
+        yield (path := entry.folder / name)
+        entry.manifest["files"][name] = {"bytes": path.stat().st_size, "sha256": file_digest(path)}
+        (path.parents[1] / "manifest.json").write_text(json.dumps(entry.manifest))
+
+    return rewrite
 
 
 @pytest.fixture

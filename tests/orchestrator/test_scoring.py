@@ -57,15 +57,13 @@ def test_scores_and_statistics_are_sacrebleus(tokenize, pairs, lowercase):
     assert [scores["signature"], scores["chrf_signature"]] == [str(own.get_signature()) for own in metrics.values()]
 
 
-def test_only_a_better_system_is_marked(run_here, spec, toy_text):
+def test_only_a_better_system_is_marked(run_here, spec, toy_text, rewriting):
     state, _ = run_here({"sweep.pretrain": ["none", "MASS", "JASS"], "training.max_steps": 60})
     assert len({state[cell.evaluations[0].score].key for cell in state.plan.cells}) == 3
     references = toy_text["en"][320:350]
     for cell, share in zip(state.plan.cells, (0.3, 0, 0.7), strict=True):
-        np.save(
-            state[cell.evaluations[0].score].folder / "bleu_statistics.npy",
-            statistics(spoilt(references, share, 0), references),
-        )
+        with rewriting(state[cell.evaluations[0].score], "bleu_statistics.npy") as path:
+            np.save(path, statistics(spoilt(references, share, 0), references))
     rows = results(state)
     assert [row["significant"] for row in rows] == [None, True, False]
     assert rows[2]["p_value"] < 0.01

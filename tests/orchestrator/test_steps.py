@@ -1,7 +1,6 @@
 """What is redone after a change, and what the steps keep apart."""
 
 import gzip
-import json
 import re
 import shutil
 
@@ -23,7 +22,6 @@ from mtsweep.orchestrator.planning import cell_planner
 from mtsweep.orchestrator.running.execution import execute
 from mtsweep.orchestrator.steps.job import Machine
 from mtsweep.orchestrator.storage import local_folder
-from mtsweep.orchestrator.storage.integrity import file_digest
 from mtsweep.orchestrator.store import Store
 
 
@@ -74,7 +72,7 @@ def test_another_sacrebleu_scores_again_and_trains_nothing(run_here, planned, mo
     assert {state.plan.steps[step].kind for step in state.missing(state.plan.steps)} == {"score"}
 
 
-def test_a_row_never_mixes_two_pretrainings(run_here):
+def test_a_row_never_mixes_two_pretrainings(run_here, rewriting):
     state, _ = run_here()
     (lost,) = entries(state, "pretrain")
     (lost.folder / "weights.npz").write_bytes(b"cut short")
@@ -82,10 +80,8 @@ def test_a_row_never_mixes_two_pretrainings(run_here):
     assert done == ["pretrain"]  # with the same weights, so its fine-tuning stands
 
     (rebuilt,) = entries(state, "pretrain")
-    weights = rebuilt.folder / "weights.npz"
-    np.savez(weights, **{name: array / 2 for name, array in np.load(weights).items()})
-    rebuilt.manifest["files"]["weights.npz"] = {"bytes": weights.stat().st_size, "sha256": file_digest(weights)}
-    (weights.parents[1] / "manifest.json").write_text(json.dumps(rebuilt.manifest))
+    with rewriting(rebuilt, "weights.npz") as weights:
+        np.savez(weights, **{name: array / 2 for name, array in np.load(weights).items()})
     assert trainings(run_here()[1]) == ["train"]
 
 
