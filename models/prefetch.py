@@ -2,12 +2,9 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
 
 
-class Prefetcher(Generic[T]):
+class Prefetcher[T]:
     """Calls `prepare` once for each step, in order, and never for two at once."""
 
     def __init__(self, prepare: Callable[[int], T]) -> None:

@@ -5,13 +5,10 @@ split its share, or start it again after running out of memory, without the othe
 """
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 import torch
 import torch.distributed as distributed
 from torch import Tensor
-
-T = TypeVar("T")
 
 
 class Ranks:
@@ -20,7 +17,7 @@ class Ranks:
         if not self._alone and (rank, world_size) != (distributed.get_rank(), distributed.get_world_size()):
             raise ValueError(f"torch.distributed does not know this process as rank {rank} of {world_size}")
 
-    def from_first(self, value: T) -> T:
+    def from_first[T](self, value: T) -> T:
         box = [value]
         if not self._alone:
             distributed.broadcast_object_list(box, 0)

@@ -39,7 +39,7 @@ class Attempt:
         self.discarded = False
         """It outlived its run, as the worker of a dead node can, and the step may be another's by now."""
 
-    def __enter__(self) -> "Attempt":
+    def __enter__(self) -> Attempt:
         self._store.mark(self._id, self._kind, self._key, 0, self._started)
         self._store.log(self._kind, self._key)  # so that this node adds to what another has written
         self.folder.mkdir(parents=True)

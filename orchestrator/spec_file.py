@@ -8,7 +8,7 @@ from dataclasses import Field, fields, is_dataclass
 from functools import cache
 from pathlib import Path
 from types import GenericAlias
-from typing import Any, TypeVar, get_args, get_origin
+from typing import Any, get_args, get_origin
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from ruamel.yaml import YAML, YAMLError
@@ -25,8 +25,6 @@ _SECRET = re.compile(
     re.IGNORECASE,
 )
 _CHECKS = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
-
-Settings = TypeVar("Settings")
 
 
 def parse_yaml(text: str | bytes, name: str) -> Any:
@@ -145,7 +143,7 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(listed, config=_CHECKS)
 
 
-def check(kind: type[Settings], written: Any, prefix: str = "") -> Settings:
+def check[Settings](kind: type[Settings], written: Any, prefix: str = "") -> Settings:
     """`prefix` is where these settings stand in the spec."""
     try:
         return _adapter(kind).validate_python([written])[0]

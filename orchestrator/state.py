@@ -24,7 +24,7 @@ class State:
         self.plan, self.store = plan, store
         self._entries: dict[str, Entry] = {}
 
-    def snapshot(self) -> "Snapshot":
+    def snapshot(self) -> Snapshot:
         snapshot = Snapshot(self.plan, self.store)
         snapshot._entries = dict(self._entries)
         return snapshot
@@ -81,7 +81,7 @@ class Snapshot(State):
         self._causes: dict[str, str | None] = {}
 
     @classmethod
-    def open(cls, out: str | Path) -> "Snapshot":
+    def open(cls, out: str | Path) -> Snapshot:
         store = Store(out)
         if not (plan := store.load_plan()):
             raise InputError(f"{out} holds no sweep. Give the folder that `mtsweep run` had as --out.")

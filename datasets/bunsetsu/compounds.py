@@ -73,7 +73,7 @@ def compound_atoms(morphemes: Morphemes, bound: np.ndarray) -> Atoms:
         (JOIN, left(Bond.COUNTER | Bond.PERIOD)),  # 二階席, 長期計画
         (JOIN, np.ones(len(morphemes), bool)),
     ]
-    rule = np.argmax([applies for _, applies in rules], axis=0)
+    rule = np.stack([applies for _, applies in rules]).argmax(0)
     return {
         "rule": rule,
         "verdict": np.where(bound, BOUND, np.array([verdict for verdict, _ in rules])[rule]),

@@ -1,15 +1,29 @@
 """Turns KNP's answer for one sentence into a `Parse`, and checks that it is the answer to that sentence."""
 
 import re
-import warnings
+import sys
+from importlib import import_module
+from importlib.metadata import distribution
 from itertools import accumulate
+from types import ModuleType, SimpleNamespace
+from typing import cast
 
 from .knp_text import Sentence
 from .parse import Parse
 
-with warnings.catch_warnings():
-    warnings.simplefilter("ignore")  # pyknp imports the deprecated pkg_resources and distutils
-    from pyknp import BList
+
+def _import_pyknp() -> ModuleType:
+    """It asks `pkg_resources`, which setuptools no longer has, for its own version and for nothing else."""
+    stand_in = cast(ModuleType, SimpleNamespace(get_distribution=distribution))
+    sys.modules.setdefault("pkg_resources", stand_in)
+    try:
+        return import_module("pyknp")
+    finally:
+        if sys.modules["pkg_resources"] is stand_in:
+            del sys.modules["pkg_resources"]
+
+
+BList = _import_pyknp().BList
 
 _ERROR = re.compile(r"^#.* ERROR:", re.MULTILINE)
 # A bunsetsu line up to its head, or a morpheme's surface; no comment (#), warning (;;) or basic phrase (+).

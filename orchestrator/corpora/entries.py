@@ -48,7 +48,7 @@ def _check_source(place: str, source: Source, languages: Collection[str]) -> Non
     for encoding in filter(None, (for_language(source.encoding, language) for language in languages)):
         try:
             "a".encode(encoding)
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise InputError(f"{place}.encoding: '{encoding}' is unknown. Try euc-jp, cp932 or utf-16.") from None
 
 

@@ -112,7 +112,7 @@ def _beliefs(probabilities: np.ndarray, ngrams: np.ndarray, counts: np.ndarray) 
         if walk % 2 == 0:
             normal = _normal_pair(place)
             place += 4
-        smoothing = (Detector.ALPHA_DEFAULT + normal[walk % 2] * Detector.ALPHA_WIDTH) / Detector.BASE_FREQ
+        smoothing = (Detector.ALPHA_DEFAULT + normal[walk % 2, :] * Detector.ALPHA_WIDTH) / Detector.BASE_FREQ
         belief, taken, going = np.ones_like(total), np.zeros(lines, int), np.arange(lines)
         while len(going):
             # As in `random.choice`, a word's top bits are the draw, and one that is too large is passed over.

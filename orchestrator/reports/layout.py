@@ -4,7 +4,6 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from statistics import fmean
-from typing import TypeVar
 
 from ..evidence.comparisons import Row
 from ..planning.axes import varied
@@ -14,11 +13,8 @@ from .metrics import Metric
 CONDITIONS = ("task", "direction", "test_set", "size")
 """Scores are ranked only where these are equal. The other axes tell systems apart."""
 
-Item = TypeVar("Item")
-Key = TypeVar("Key", bound=Hashable)
 
-
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+def grouped[Item, Key: Hashable](items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
     groups: dict[Key, list[Item]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)

@@ -28,7 +28,7 @@ class Capacity:
     """Nodes that may yet join, of which nobody has said what they have."""
 
     @classmethod
-    def of(cls, live: list[NodeType], config: dict[str, Any]) -> "Capacity":
+    def of(cls, live: list[NodeType], config: dict[str, Any]) -> Capacity:
         """`config` is a cluster file. That of the `local` provider lists machines, but not their resources."""
         declared = []
         for name, kind in config.get("available_node_types", {}).items():

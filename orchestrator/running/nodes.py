@@ -38,7 +38,7 @@ class Expected:
     store: str
 
     @classmethod
-    def of(cls, store: Store) -> "Expected":
+    def of(cls, store: Store) -> Expected:
         return cls(code_digest(), store.id)
 
 

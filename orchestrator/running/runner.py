@@ -60,7 +60,7 @@ def _searches(state: State, steps: list[str]) -> list[str]:
     return [step for step in steps if state.plan.steps[step].kind == "search"]
 
 
-def _train(tuning: "Tuning", steps: list[str]) -> None:
+def _train(tuning: Tuning, steps: list[str]) -> None:
     """Pre-trainings on several workers come first. Searches follow the pre-trainings that they start from."""
     from .trials import run_trials
 

@@ -56,7 +56,7 @@ def quiet_mlflow() -> None:
         os.environ.setdefault(name, value)
 
 
-def open_view(state: State) -> "MlflowView":
+def open_view(state: State) -> MlflowView:
     quiet_mlflow()
     from .mlflow_view import MlflowView
 
