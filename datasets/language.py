@@ -79,3 +79,8 @@ def parse_language(code: str) -> Language:
     spellings = (langcodes.Language.make(spelling) for spelling in (first, exact.language, name))
     three_letters = [spelling.to_alpha3() for spelling in spellings if spelling.is_valid()] or [first]
     return Language(name, script, name if script == usual else f"{name}-{script}", tuple(dict.fromkeys(three_letters)))
+
+
+def same_language(one: str, other: str) -> bool:
+    """Whether two codes differ at most in their spelling or region."""
+    return parse_language(one).label == parse_language(other).label

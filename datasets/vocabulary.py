@@ -7,7 +7,7 @@ the ids after the last piece: no text encodes to one, and no model can output on
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -95,14 +95,17 @@ def _mark_japanese_words(lines: Iterable[str]) -> Iterator[str]:
 
 
 def learn_vocabulary(
-    text: Mapping[str, Iterable[str]], tags: Sequence[str], settings: VocabularySettings
+    text: Mapping[str, Iterable[str]],
+    tags: Sequence[str],
+    settings: VocabularySettings,
+    japanese: Collection[str] = ("ja",),
 ) -> Vocabulary:
     """`text` has each language's sample. Smaller ones are repeated, so that all languages weigh about the same.
 
-    Too little text for the size asked gives a smaller vocabulary.
+    Too little text for the size asked gives a smaller vocabulary. `japanese` are the codes that stand for Japanese.
     """
     samples = [
-        list(map(_with_leading_space, _mark_japanese_words(lines) if language == "ja" else lines))
+        list(map(_with_leading_space, _mark_japanese_words(lines) if language in japanese else lines))
         for language, lines in text.items()
     ]
     largest = max(map(len, samples), default=0)

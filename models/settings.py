@@ -98,8 +98,8 @@ class TrainingSettings(OptimisationSettings):
     )
     output_pieces: Literal["targets", "all"] | None = setting(
         None,
-        "What the model can write: the pieces in its training and dev `targets`, which is faster, or `all`. "
-        "By default `targets` under the fast recipe with one target language and no pre-training.",
+        "What the model can write: the pieces in the training and monolingual text of its `targets`, which is faster, "
+        "or `all`. [By default](methods.md#training) the same for all cells into one language.",
     )
 
 

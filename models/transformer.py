@@ -6,7 +6,7 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from ..datasets.vocabulary import Vocabulary
+from ..datasets.vocabulary import UNKNOWN, Vocabulary
 from ..objectives.tags import BASE, MASK
 from .device import send
 from .embedding import Embedding, TypologyTags
@@ -97,11 +97,16 @@ class Transformer(nn.Module):
         return (self.embedding.weight if self.output is None else self.output).index_select(0, self.written)
 
     def columns(self, pieces: Tensor) -> Tensor:
-        """On the model's device. They are found on the host, so pieces that are there cost no wait for a GPU."""
+        """On the model's device. They are found on the host, so pieces that are there cost no wait for a GPU.
+
+        A piece that the output layer lacks, as one of dev text may be, gets the column of the unknown piece.
+        """
         written, pieces = self._written_on_host, pieces.cpu()
         columns = torch.searchsorted(written, pieces).clamp_(max=len(written) - 1)
-        if not written[columns].equal(pieces):
-            raise ValueError("a target has a piece that the output layer lacks")
+        if (lacking := written[columns] != pieces).any():
+            if written[0] != UNKNOWN:
+                raise ValueError("a target has a piece that the output layer lacks")
+            columns[lacking] = 0
         return send(columns, self.device)
 
     def set_dropout(self, rate: float) -> None:

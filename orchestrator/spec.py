@@ -3,12 +3,12 @@
 from dataclasses import MISSING, dataclass
 from typing import Any, Literal
 
+from ..datasets.language import Tokeniser, parse_language
 from ..datasets.setting import setting
 from ..datasets.settings import DataSettings, TypologySettings, VocabularySettings
 from ..models.settings import DecodingSettings, ModelSettings, PretrainingSettings, TrainingSettings
 
 Directions = str | list[str]
-Tokeniser = Literal["13a", "intl", "char", "none", "ja-mecab", "zh"]
 
 CELL_SECTIONS = ("data", "vocabulary", "model", "typology", "pretraining", "training", "decoding", "scoring", "tasks")
 """The sections that may differ between cells."""
@@ -28,24 +28,17 @@ class TaskSettings:
 @dataclass(frozen=True)
 class ScoringSettings:
     tokenize: Tokeniser | dict[str, Tokeniser] = setting(
-        dict,
-        "sacreBLEU's tokeniser, or one per language. By default `ja-mecab` for ja, `zh` for Chinese, else `13a`.",
+        dict, "sacreBLEU's tokeniser, or one per language. By default [the language's](statistics.md#scores)."
     )
     lowercase: bool = setting(False, "Ignore case in BLEU, chrF and RIBES.")
     detect_among: Literal["sweep", "all"] = setting("sweep", "The languages that langdetect may answer.")
 
-    def tokeniser(self, language: str) -> Tokeniser:
+    def tokeniser(self, code: str) -> Tokeniser:
         if isinstance(self.tokenize, str):
             return self.tokenize
-        usual: dict[str, Tokeniser] = {
-            "ja": "ja-mecab",
-            "jpn": "ja-mecab",
-            "zh": "zh",
-            "zho": "zh",
-            "cmn": "zh",
-            "yue": "zh",
-        }
-        return self.tokenize.get(language) or usual.get(language.partition("_")[0], "13a")
+        language = parse_language(code)
+        by_label = {parse_language(other).label: tokeniser for other, tokeniser in self.tokenize.items()}
+        return self.tokenize.get(code) or by_label.get(language.label) or language.tokeniser
 
 
 @dataclass(frozen=True)

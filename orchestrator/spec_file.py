@@ -12,6 +12,7 @@ from typing import Any, get_args, get_origin
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.tokens import FlowEntryToken
 
 from ..datasets.errors import InputError
 from .spec import Spec
@@ -19,6 +20,8 @@ from .spec import Spec
 MAX_SPEC_BYTES = 200_000
 MAX_SPEC_VALUES = 100_000
 _DOTTED_KEYS_UNDER = ("sweep", "compare.against", "search.space", "search.on")
+_CHOICES_OF_CELLS = ("sweep", "compare.against", "search.on")
+"""Each is one value: merged with the spec's, it would choose cells that nobody named."""
 _SECRET = re.compile(
     r"(?<![\w+])([\w+]+)://([^/:\s]*:(?!\d+/)\S*@|(?<=http://)[^/\s]*@|(?<=https://)[^/\s]*@"
     r"|\S*[?&][\w-]*(password|pwd|token|signature|sig|key|secret|credential)=)",
@@ -38,12 +41,31 @@ def parse_yaml(text: str | bytes, name: str) -> Any:
         # As Python would write them, the lines show their tabs and no-break spaces.
         near = (text if isinstance(text, str) else text.decode(errors="replace")).split("\n")[: mark.line + 1][-2:]
         raise InputError(f"{name}, line {mark.line + 1}: not valid YAML: {problem}. It reads {near!r:.300}") from None
+    _refuse_commas_in_numbers(text, name)
     values = [document]
     for value in values:  # anchors can make a small file stand for a huge or endless one
         values.extend(value.values() if isinstance(value, dict) else value if isinstance(value, list) else ())
         if len(values) > MAX_SPEC_VALUES:
             raise InputError(f"{name}: holds more than the limit of {MAX_SPEC_VALUES:,} values.")
     return document
+
+
+def _refuse_commas_in_numbers(text: str | bytes, name: str) -> None:
+    """To YAML, `[1,200]` is two numbers and `[0,6, 1,0]` is four. `[1,2,3]` can only be a list."""
+    tokens = list(YAML(typ="safe", pure=True).scan(text))
+    commas: dict[int, list[tuple[str, bool]]] = {}
+    for before, comma, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        if isinstance(comma, FlowEntryToken) and all(getattr(token, "plain", False) for token in (before, after)):
+            tight = after.start_mark.index == before.end_mark.index + 1
+            commas.setdefault(comma.start_mark.line, []).append((f"{before.value},{after.value}", tight))
+    for line, pairs in commas.items():
+        some_spaced = not all(tight for _, tight in pairs)
+        for pair, tight in pairs:
+            if tight and re.fullmatch(r"\d+,\d+[KkMm]?" if some_spaced else r"[1-9]\d{0,2},\d{3}|\d,\d[KkMm]", pair):
+                raise InputError(
+                    f"{name}, line {line + 1}: `{pair}` may be one number or two. Write a number without a comma, "
+                    "as in 1200 or 0.5, and put a space after a comma that parts two."
+                )
 
 
 def _refuse_secrets(written: Any) -> None:
@@ -99,8 +121,15 @@ def with_changes(written: dict[str, Any], changes: Mapping[str, Any]) -> dict[st
                 raise InputError(f"{dotted}: `{section}` is a value, with no settings under it.")
             place[section] = dict(inner)  # a copy, since a YAML anchor may share it with another section
             place = place[section]
-        place[last] = copy.deepcopy(value)
+        place[last] = _merged(dotted, place.get(last), copy.deepcopy(value))
     return changed
+
+
+def _merged(dotted: str, old: Any, new: Any) -> Any:
+    """A mapping changes only the keys that it names. An empty one clears them all."""
+    if not (isinstance(old, dict) and isinstance(new, dict) and new) or dotted in _CHOICES_OF_CELLS:
+        return new
+    return old | {key: _merged(f"{dotted}.{key}", old.get(key), value) for key, value in new.items()}
 
 
 def declared_settings(kind: Any = Spec, prefix: str = "") -> Iterator[tuple[str, Field[Any]]]:

@@ -6,18 +6,21 @@ from dataclasses import replace
 from functools import cache
 
 from ...datasets.errors import InputError
+from ...datasets.language import parse_language, same_language
 from ...datasets.settings import DataSettings, Files, FormatSettings
 from ..plan import Corpus
 from ..planning.axes import count_setting
 from ..planning.step_list import Steps
-from ..planning.tasks import LANGUAGE, languages_of, pair_for
+from ..planning.tasks import LANGUAGE, Task, languages_of, pair_for, used_splits
 from .entries import named_sets, sources
 from .files import Finder, Found
 
 
 class Corpora:
-    def __init__(self, data: DataSettings, finder: Finder, steps: Steps) -> None:
+    def __init__(self, data: DataSettings, tasks: Sequence[Task], finder: Finder, steps: Steps) -> None:
+        """Of the parallel text, only what the `tasks` use is read: the rest must not change their results."""
         self._data, self._finder, self._steps = data, finder, steps
+        self._used = used_splits(data, tasks)
         self._found: dict[str, list[Found]] = {}
         self.size = cache(self._size)
         self._parallel: dict[tuple[str, str], list[Corpus]] = {}
@@ -55,7 +58,7 @@ class Corpora:
             raise InputError(f"{place}: `cap` and `slice` belong beside the pair's `train` files.")
         if settings.slice and not 0 <= settings.slice[0] < settings.slice[1]:
             raise InputError(f"{place}.slice: give [start, stop], with 0 <= start < stop.")
-        if not (written := getattr(settings, split)):
+        if not (written := getattr(settings, split)) or (pair, split) not in self._used:
             return []
         place += f".{split}"
         sets = named_sets(place, written, languages) if split == "test" else {None: written}
@@ -81,8 +84,6 @@ class Corpora:
         defaults: FormatSettings,
         limit: int | None = None,
     ) -> Corpus:
-        if wrong := [language for language in languages if re.fullmatch("jpn?(_.*)?|ja_.*", language)]:
-            raise InputError(f"{place}: call Japanese `ja`, not `{wrong[0]}`, so that it is tokenised as Japanese.")
         own = sources(place, written, languages, defaults)
         evaluation_only = any(source.evaluation_only for source in own)
         if evaluation_only and (split != "test" or not all(source.evaluation_only for source in own)):
@@ -92,7 +93,11 @@ class Corpora:
         for language in sorted(languages):
             found = [one for files in by_source for one in files[language]]
             sides[language] = self._add_read(found, limit)
-            if split == "test" and language == "ja" and any(one.reading.reader == "aspec" for one in found):
+            if (
+                split == "test"
+                and parse_language(language).is_japanese
+                and any(one.reading.reader == "aspec" for one in found)
+            ):
                 # WAT translates ASPEC's test sentences with their dates, and scores against them without.
                 dated = [replace(one, reading=replace(one.reading, dates=True)) for one in found]
                 references[language], sides[language] = sides[language], self._add_read(dated, limit)
@@ -107,7 +112,12 @@ class Corpora:
         held_out = [other for other in self.all if other.split != "train" and not other.evaluation_only]
         inputs = {language: self._profile(read) for language, read in corpus.sides.items()}
         for language in corpus.sides:
-            reads = [sides[language] for c in held_out for sides in (c.sides, c.references) if language in sides]
+            reads = [
+                read
+                for other in held_out
+                for code, read in (*other.sides.items(), *other.references.items())
+                if same_language(code, language)
+            ]
             inputs |= {f"{language} held out {n}": self._profile(read) for n, read in enumerate(dict.fromkeys(reads))}
         clean = self._steps.add(
             "clean",
@@ -128,7 +138,10 @@ class Corpora:
         for language, read in (corpus.sides | corpus.references).items():
             inputs[language] = self._profile(read)
             training = [
-                (other.sides[language], other.clean) for other in self.all if other.clean and language in other.sides
+                (text, other.clean)
+                for other in self.all
+                for code, text in other.sides.items()
+                if other.clean and same_language(code, language)
             ]
             corpora[language] = len(training)
             for index, (text, keep) in enumerate(training):

@@ -6,6 +6,7 @@ from importlib.metadata import version
 from typing import Any
 
 from ...datasets.errors import InputError
+from ...datasets.language import parse_language, same_language
 from ...models.cost import Cost, training_cost
 from ...models.regimen import selection
 from ...objectives.plugins import Objective, load_objective, load_scheme
@@ -31,12 +32,13 @@ def _objectives(pretrain: str, own: dict[str, Objective], languages: Sequence[st
     """Those that take turns on each language. One for which `pretrain` names none gets MASS."""
     built_in = japanese_objectives(pretrain)
     for name, objective in own.items():
-        if lacking := set(objective.languages) - set(languages):
-            raise InputError(f"sweep.pretrain: {name} needs data.monolingual.{min(lacking)}.")
+        for wanted in objective.languages:
+            if not any(same_language(wanted, language) for language in languages):
+                raise InputError(f"sweep.pretrain: {name} needs data.monolingual.{wanted}.")
     return {
         language: [
-            *(built_in if language == "ja" else ["MASS"] * bool(built_in)),
-            *(name for name, objective in own.items() if language in objective.languages),
+            *(built_in if parse_language(language).is_japanese else ["MASS"] if built_in else []),
+            *(name for name, found in own.items() if any(same_language(language, code) for code in found.languages)),
         ]
         or ["MASS"]
         for language in languages
@@ -47,8 +49,9 @@ class CellPlanner:
     """`source_of` gives a plug-in's source."""
 
     def __init__(
-        self, cell: GridCell, label: str, text: TextPlanner, steps: Steps, source_of: Callable[[str], str]
+        self, cell: GridCell, label: str, text: TextPlanner, steps: Steps, source_of: Callable[[str], str], narrow: bool
     ) -> None:
+        self._narrow = narrow
         self._axes, self._spec, self._task, self._changes = cell.axes, cell.spec, cell.task, cell.changes
         self._label, self._text, self._steps, self._source_of = label, text, steps, source_of
         size = size_in_pairs(cell.axes["size"])
@@ -76,10 +79,10 @@ class CellPlanner:
         reorders = plugins or any(need.reorders for need in needs)
         settings = spec.pretraining if reorders else replace(spec.pretraining, reorder="reverse")
         if any(need.bunsetsu for need in (*needs, *plugins.values())):
-            if "ja" not in texts:
+            if not (japanese := [language for language in texts if parse_language(language).is_japanese]):
                 raise InputError(f"sweep.pretrain: {name} works on Japanese, and needs data.monolingual.ja.")
             heads = settings.reorder == "dependency" or any(plugin.heads for plugin in plugins.values())
-            inputs["ja bunsetsu"] = self._text.bunsetsu(self._vocabulary, heads)
+            inputs |= {f"{code} bunsetsu": self._text.bunsetsu(code, self._vocabulary, heads) for code in japanese}
         tokens = sum(self._text.tokens(text, language) for language, text in texts.items())
         recipe = spec.training.recipe
         shaping = ("pretraining.", "model.", "vocabulary.", "data.", "training.recipe")
@@ -116,6 +119,8 @@ class CellPlanner:
                 raise InputError(f"tasks.{self._axes['task']}: cannot translate {direction}: {error}") from None
         inputs = {"vocabulary": self._vocabulary} | ({"pretrained": pretrained} if pretrained else {})
         inputs |= {f"train {direction} keep": sample.keep for direction, sample in self._samples.items()}
+        if self._narrow:
+            inputs["writes"] = self._text.pieces(task.targets, self._vocabulary)
         for split, directions in (("train", task.train), ("dev", task.dev)):
             for direction in directions:
                 (corpus,) = self._text.corpora.parallel(direction, split)
@@ -162,8 +167,10 @@ class CellPlanner:
         source, target = languages_of(direction)
         sets = len(self._text.corpora.parallel(direction, "test"))
         reference = (corpus.sides | corpus.references)[target]
-        if isinstance(scoring.tokenize, dict) and (unknown := scoring.tokenize.keys() - languages):
-            raise InputError(f"scoring.tokenize: '{min(unknown)}' is none of {', '.join(languages)}.")
+        declared = sorted({code for pair in self._spec.data.parallel for code in languages_of(pair)})
+        for code in scoring.tokenize if isinstance(scoring.tokenize, dict) else ():
+            if not any(same_language(code, language) for language in (*declared, *languages)):
+                raise InputError(f"scoring.tokenize: '{code}' is none of {', '.join(declared)}.")
         hypotheses = corpus.sides[source]
         for leg in (f"{source}-{pivot}", f"{pivot}-{target}") if pivot else (direction,):
             inputs = {"model": model, "source": hypotheses}

@@ -13,6 +13,7 @@ from ..plan import Plan
 from .axes import describe, short_names
 from .cell_planner import CellPlanner
 from .grid import Grid
+from .output_layers import narrow_outputs
 from .plugin_files import plugin_source
 from .published import Published
 from .search_space import search_space, tuned_on
@@ -28,15 +29,17 @@ def make_plan(grid: Grid, written: dict[str, Any], folder: Path, digests: Digest
     finder = cache(lambda root: Finder(root, folder, digests))
     source_of = cache(partial(plugin_source, folder=folder))
     planners, corpora = [], {}
+    tasks = list({repr(cell.task): cell.task for cell in grid.cells}.values())
+    narrow = narrow_outputs(grid.cells)
     labels = short_names([cell.axes for cell in grid.cells])
-    for cell, label in zip(grid.cells, labels, strict=True):
+    for cell, label, is_narrow in zip(grid.cells, labels, narrow, strict=True):
         own = cell.spec.data
         if (data := repr(own)) not in texts:
-            texts[data] = TextPlanner(own, Corpora(own, finder(own.root), steps), steps)
+            texts[data] = TextPlanner(own, Corpora(own, tasks, finder(own.root), steps), steps)
             variant = describe({name: value for name, value in cell.changes.items() if name.startswith("data.")})
             for corpus in texts[data].corpora.all:
                 corpora.setdefault(repr(corpus), replace(corpus, variant=variant))
-        planners.append(CellPlanner(cell, label, texts[data], steps, source_of))
+        planners.append(CellPlanner(cell, label, texts[data], steps, source_of, is_narrow))
     space = search_space(grid, written)
     cells = [
         planner.cell(planners[tuned].search(space, spec.search) if space else None, baselines, published)

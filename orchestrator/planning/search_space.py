@@ -64,7 +64,13 @@ def tuned_on(grid: Grid) -> list[int]:
     if unknown := set(as_list(search.per)) - axes.keys():
         raise InputError(f"search.per: `{min(unknown)}` is not an axis of this sweep, which has {', '.join(axes)}.")
     wanted = cell_filter("search.on", search.on, axes)
-    groups = [describe({axis: cell.axes[axis] for axis in as_list(search.per)}) for cell in grid.cells]
+    # The recipes have different optimisers, so what is best for one says nothing of the other.
+    recipes = [{"training.recipe": cell.spec.training.recipe} for cell in grid.cells]
+    several = any(recipe != recipes[0] for recipe in recipes)
+    groups = [
+        describe({axis: cell.axes[axis] for axis in as_list(search.per)} | (recipe if several else {}))
+        for cell, recipe in zip(grid.cells, recipes, strict=True)
+    ]
     first: dict[str, int] = {}
     for index, (cell, group) in enumerate(zip(grid.cells, groups, strict=True)):
         if matches(cell.axes, wanted):

@@ -1,13 +1,15 @@
 """Works out a task's directions, and checks that the spec has text for each."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...datasets.errors import InputError
+from ...datasets.language import CODE
 from ...datasets.settings import DataSettings
 from ..spec import Spec, TaskSettings, as_list
 
-LANGUAGE = "[a-z]{2,3}(?:_[A-Za-z0-9]+)?"
+LANGUAGE = CODE
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,18 @@ def pair_for(data: DataSettings, direction: str, split: str) -> str | None:
         if pair in data.parallel and getattr(data.parallel[pair], split):
             return pair
     return None
+
+
+def used_splits(data: DataSettings, tasks: Sequence[Task]) -> set[tuple[str, str]]:
+    """As (pair, split): the training text that the tasks learn from, and the dev and test text of all their pairs."""
+    used = {
+        (pair, split)
+        for task in tasks
+        for split, directions in (("train", task.train), ("dev", task.dev), ("test", task.test))
+        for direction in directions
+        if (pair := pair_for(data, direction, split))
+    }
+    return used | {(pair, split) for pair, _ in used for split in ("dev", "test")}
 
 
 def resolve_task(spec: Spec, name: str) -> Task:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ...datasets.language import same_language
 from ...datasets.settings import DataSettings, VocabularySettings
 from ...objectives.tags import reserved_tags
 from ..corpora.planner import Corpora
@@ -53,9 +54,12 @@ class TextPlanner:
         keep = self._steps.add("sample", f"{pairs:,} pairs of {name}", {"keep": whole.keep}, **settings)
         return Selection(whole.corpus, keep, min(pairs, whole.lines))
 
+    def _everything(self) -> list[Selection]:
+        return [self._whole(corpus) for corpus in self.corpora.all if corpus.clean]
+
     def vocabulary(self, settings: VocabularySettings, samples: Sequence[Selection]) -> str:
         """Dev and test text is never an input. `samples` is the cell's own training text."""
-        everything = [self._whole(corpus) for corpus in self.corpora.all if corpus.clean]
+        everything = self._everything()
         texts: dict[str, dict[tuple[str, str], None]] = {}
         for selection in everything if settings.learn_from == "all" else samples:
             for language, read in selection.corpus.sides.items():
@@ -73,8 +77,21 @@ class TextPlanner:
         read = corpus.sides[language]
         return self._steps.add("encode", self._steps.by_id[read].label, {"text": read, "vocabulary": vocabulary})
 
-    def bunsetsu(self, vocabulary: str, heads: bool) -> str:
-        """Of the Japanese monolingual text. Parses are character offsets, so they outlive a change of vocabulary."""
-        read = self.corpora.monolingual["ja"].sides["ja"]
+    def pieces(self, languages: Sequence[str], vocabulary: str) -> str:
+        """Those in all the training and monolingual text of these languages, whatever a cell uses of it."""
+        texts = [
+            (self.encode(selection.corpus, code, vocabulary), selection.keep)
+            for selection in self._everything()
+            for code in selection.corpus.sides
+            if any(same_language(code, language) for language in languages)
+        ]
+        inputs = {}
+        for index, (tokens, keep) in enumerate(texts):
+            inputs |= {f"tokens {index}": tokens, f"keep {index}": keep}
+        return self._steps.add("pieces", ", ".join(languages), inputs, corpora=len(texts))
+
+    def bunsetsu(self, language: str, vocabulary: str, heads: bool) -> str:
+        """Of Japanese monolingual text. Parses are character offsets, so they outlive a change of vocabulary."""
+        read = self.corpora.monolingual[language].sides[language]
         inputs = {"text": read, "parses": self._steps.add_parse(read, self._data, heads), "vocabulary": vocabulary}
         return self._steps.add("align", self._steps.by_id[read].label, inputs)

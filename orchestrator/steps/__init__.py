@@ -12,7 +12,7 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "read": Kind("corpora", 2),
+    "read": Kind("corpora", 3),
     "profile": Kind("corpora", 1, sharded=True),
     "survey": Kind("corpora", 1),
     "clean": Kind("corpora", 2),
@@ -20,9 +20,10 @@ KINDS = {
     "sample": Kind("text", 1),
     "vocabulary": Kind("text", 2),
     "encode": Kind("text", 1, sharded=True),
+    "pieces": Kind("text", 1),
     "parse": Kind("japanese", 1, sharded=True),
     "align": Kind("japanese", 1, sharded=True),
-    "pretrain": Kind("training", 2),
+    "pretrain": Kind("training", 3),
     "search": Kind("search", 1),
     "train": Kind("training", 2),
     "translate": Kind("training", 2),

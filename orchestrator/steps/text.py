@@ -5,11 +5,12 @@ from itertools import compress
 
 import numpy as np
 
-from ...datasets.ragged import write_ragged
+from ...datasets.language import parse_language
+from ...datasets.ragged import Ragged, write_ragged
 from ...datasets.settings import VocabularySettings
 from ...datasets.subsampling import subsample
 from ...datasets.text import sharded_lines
-from ...datasets.vocabulary import Vocabulary, learn_vocabulary
+from ...datasets.vocabulary import END, UNKNOWN, Vocabulary, learn_vocabulary
 from .job import Info, Job
 
 
@@ -28,7 +29,8 @@ def vocabulary(job: Job, settings: VocabularySettings, corpora: dict[str, int], 
         for index, mask in enumerate(np.split(drawn, np.cumsum([len(mask) for mask in masks])[:-1])):
             yield from compress(sharded_lines(job.inputs[f"{language} text {index}"]), mask)
 
-    learnt = learn_vocabulary({language: chosen(language) for language in sorted(corpora)}, tags, settings)
+    japanese = [language for language in corpora if parse_language(language).is_japanese]
+    learnt = learn_vocabulary({language: chosen(language) for language in sorted(corpora)}, tags, settings, japanese)
     learnt.save(job.out)
     return {"pieces": learnt.pieces}
 
@@ -37,3 +39,10 @@ def encode(job: Job) -> Info:
     rows = Vocabulary.load(job.inputs["vocabulary"]).encode([line.strip() for line in job.lines("text")])
     write_ragged(job.out, rows)
     return {"tokens": sum(map(len, rows))}
+
+
+def pieces(job: Job, corpora: int) -> Info:
+    """Inputs: `tokens N` and `keep N`, for N below the number of `corpora`."""
+    found = (Ragged(job.inputs[f"tokens {n}"]).distinct(np.flatnonzero(job.mask(f"keep {n}"))) for n in range(corpora))
+    np.save(job.out / "pieces.npy", np.unique(np.concatenate([[UNKNOWN, END], *found])))
+    return {}

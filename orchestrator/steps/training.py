@@ -11,10 +11,10 @@ from threadpoolctl import threadpool_limits
 from ...datasets.ragged import Ragged
 from ...datasets.settings import TypologySettings
 from ...datasets.text import write_lines
-from ...datasets.vocabulary import END, Vocabulary
+from ...datasets.vocabulary import Vocabulary
 from ...models import training
 from ...models.model_folder import load_weights, save_model
-from ...models.regimen import Regimen, regimen, shortened, writes_only_targets
+from ...models.regimen import Regimen, regimen, shortened
 from ...models.settings import Architecture, DecodingSettings, PretrainingSettings, Recipe, TrainingSettings
 from ...models.transformer import Transformer
 from ...models.translator import Translator
@@ -50,10 +50,6 @@ def _new_model(
 
 def _kept_lines(job: Job, name: str) -> np.ndarray:
     return np.flatnonzero(job.mask(name)).astype(np.int32)
-
-
-def _target_pieces(texts: Sequence[Bitext]) -> list[int]:
-    return sorted({END}.union(*(text.target.distinct(text.lines).tolist() for text in texts)))
 
 
 def _fit(
@@ -130,8 +126,7 @@ def train(
     bitexts = {direction: bitext("train", direction) for direction in directions["train"]}
     dev_texts = [bitext("dev", direction) for direction in directions["dev"]]
     dev = [text.example(line) for text in dev_texts for line in text.lines]
-    narrow = writes_only_targets(settings, len(taggings), "pretrained" in job.inputs)
-    writes = _target_pieces([*bitexts.values(), *dev_texts]) if narrow else None
+    writes = np.load(job.inputs["writes"] / "pieces.npy").tolist() if "writes" in job.inputs else None
     model = _new_model(job, architecture, vocabulary, typology, writes, seed)
     tokens = sum(int(text.stream().tokens.sum()) for text in bitexts.values())
     plan = shortened(regimen(settings, settings.recipe, architecture.width, tokens), share)

@@ -30,7 +30,10 @@ def kinds(state, kind):
         ({"data.parallel.ja-en.dev": None}, "ja-en needs files under data.parallel.ja-en.dev"),
         ({"data.parallel.ja-en.slice": [5, 2]}, "ja-en.slice: give"),
         ({"data.monolingual": {}}, "MASS needs text under data.monolingual"),
-        ({"data.monolingual": {"en": "mono.en"}, "sweep.pretrain": "JASS"}, "needs data.monolingual.ja"),
+        (
+            {"data.monolingual": {}, "data.monolingual.en": "mono.en", "sweep.pretrain": "JASS"},
+            "needs data.monolingual.ja",
+        ),
         (
             {"data.parser": "knp", "data.knp.juman_command": "/no/juman", "sweep.pretrain": "JASS"},
             "no program '/no/juman'",
@@ -49,9 +52,8 @@ def kinds(state, kind):
         ({"exclude": [{"size": 100}]}, "leaves no cell"),
         ({"compare.against.pretrain": "JASS"}, "no cell of the sweep has"),
         ({"sweep.model.norm": ["pre"], "overrides": [{"where": {}, "set": {"model.norm": "post"}}]}, "is an axis"),
-        ({"scoring.tokenize.jp": "char"}, "'jp' is none of en, it, ja"),
+        ({"scoring.tokenize.de": "char"}, "'de' is none of en, it, ja"),
         ({"data.parallel.en-ja.cap": 50}, "belong beside the pair's `train`"),
-        ({"data.monolingual.jpn": "mono.ja"}, "call Japanese `ja`"),
         ({"training.warmup_steps": 4}, "would last all of the 4 max_steps"),
         ({"sweep.decoding.beam": [1, 2], "decoding.beam": 3}, "Set sweep.decoding.beam instead"),
         ({"tracking.uri": "http://me:secret@localhost"}, "holds a password"),

@@ -139,7 +139,6 @@ def test_test_sentences_are_kept_out_of_training(run_here, spec, toy_text):
         if c.clean
     }
     assert dropped == {
-        "data.parallel.en-it.train": [3],
         "data.parallel.ja-en.train": [3],
         "data.monolingual.en": [],
         "data.monolingual.ja": [5],
