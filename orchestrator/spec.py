@@ -37,7 +37,9 @@ class ScoringSettings:
         if isinstance(self.tokenize, str):
             return self.tokenize
         language = parse_language(code)
-        by_label = {parse_language(other).label: tokeniser for other, tokeniser in self.tokenize.items()}
+        by_label: dict[str, Tokeniser] = {
+            parse_language(other).label: tokeniser for other, tokeniser in self.tokenize.items()
+        }
         return self.tokenize.get(code) or by_label.get(language.label) or language.tokeniser
 
 
