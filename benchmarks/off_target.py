@@ -1,54 +1,56 @@
-"""The off-target rate's labels, against a loop over langdetect with the same seed and languages."""
+"""The two language detectors on references, whose language is known: how often each errs, and how fast it is."""
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 from bench import Bench, Row
-from langdetect.detector_factory import PROFILES_DIRECTORY, DetectorFactory
-from langdetect.lang_detect_exception import LangDetectException
 
 from mtsweep.datasets.text import read_lines
-from mtsweep.orchestrator.evidence.off_target import UNKNOWN, all_languages, detect_languages
+from mtsweep.orchestrator.evidence.learnt_detector import LINES_PER_LANGUAGE, learn_detector
+from mtsweep.orchestrator.evidence.off_target import detect_languages
 
-TEXTS = {"short lines": "massive/test.{}.gz", "news": "ntrex/test.{}.gz"}
-LANGUAGES = ["en", "it", "ja", "nl", "ro"]
+LANGUAGES = ["en", "it", "nl", "ro"]
+TEXTS = {"MASSIVE": "massive/test.{}.gz", "NTREX": "ntrex/test.{}.gz", "Tatoeba": "tatoeba-en-it-nl-ro/test.{}.gz"}
+DETECTORS = ("learnt", "langdetect")
 
-
-def _loop(lines: list[str], factory: DetectorFactory) -> Iterator[str]:
-    for line in lines:
-        detector = factory.create()
-        detector.append(line)
-        try:
-            yield detector.detect().partition("-")[0]
-        except LangDetectException:
-            yield UNKNOWN
+Text = dict[str, list[str]]
 
 
-def _compare(bench: Bench, name: str, among: list[str], _: Path) -> dict[str, float]:
-    """Neither side's time includes loading the profiles."""
-    lines = [line for language in LANGUAGES for line in read_lines(bench.data / name.format(language))]
-    factory, profiles = DetectorFactory(), sorted(Path(PROFILES_DIRECTORY).iterdir())
-    factory.load_json_profile([path.read_bytes() for path in profiles if path.name[:2] in among])
-    factory.set_seed(0)
-    detect_languages(lines[:1], among)
+def _read(bench: Bench, name: str) -> Text:
+    return {language: list(read_lines(bench.data / name.format(language))) for language in LANGUAGES}
+
+
+def _judge(detect: Callable[[list[str]], list[str]], text: Text) -> dict[str, float]:
+    detect(["a first line, which loads what the detector needs"])
+    start, lines = time.process_time(), sum(map(len, text.values()))
+    wrong = sum(found != language for language in text for found in detect(text[language]))
+    return {"lines": lines, "wrong": wrong / lines, "rate": lines / (time.process_time() - start)}
+
+
+def _compare(bench: Bench, folder: Path) -> dict:
     os.sched_setaffinity(0, {bench.core})
+    training = {code: lines[:LINES_PER_LANGUAGE] for code, lines in _read(bench, "massive/train.{}.gz").items()}
     start = time.process_time()
-    ours = detect_languages(lines, among)
-    middle = time.process_time()
-    differing = sum(mine != theirs for mine, theirs in zip(ours, _loop(lines, factory), strict=True))
-    return {"lines": len(lines), "ours": middle - start, "theirs": time.process_time() - middle, "differing": differing}
+    detector = learn_detector(training)
+    seconds = time.process_time() - start
+    detector.save(folder)
+    detectors = dict(zip(DETECTORS, (detector.detect, partial(detect_languages, among=LANGUAGES)), strict=True))
+    found = {
+        text: {name: _judge(detect, _read(bench, files)) for name, detect in detectors.items()}
+        for text, files in TEXTS.items()
+    }
+    return found | {"seconds": seconds, "bytes": (folder / "detector.npz").stat().st_size}
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    for text, name in TEXTS.items():
-        for among in (LANGUAGES, all_languages()):
-            found = bench.kept(f"off_target/{text} {len(among)}", partial(_compare, bench, name, among))
-            yield Row(
-                f"{text} among {len(among)} languages, lines/s; {found['differing']} of {found['lines']:,} differ",
-                *(f"{found['lines'] / found[side]:,.0f}" for side in ("ours", "theirs")),
-                f"{found['theirs'] / found['ours']:.1f}x",
-                "5x",
-            )
+    found = bench.kept("off_target/detectors", partial(_compare, bench))
+    yield Row("learning from MASSIVE, with imports", f"{found['seconds']:.1f} s, {found['bytes'] / 1e6:.1f} MB")
+    for text in TEXTS:
+        ours, theirs = (found[text][name] for name in DETECTORS)
+        wrong = f"{ours['wrong']:.2%}", f"{theirs['wrong']:.2%}"
+        yield Row(f"{text}: wrong, of {ours['lines']:,} lines", *wrong, target="1%" if text == "MASSIVE" else "")
+        rates = f"{ours['rate']:,.0f}", f"{theirs['rate']:,.0f}", f"{ours['rate'] / theirs['rate']:.1f}x"
+        yield Row(f"{text}: lines/s", *rates)

@@ -19,7 +19,7 @@ MEASURES = {
     "decoding": "beam-5 sentences a second, against fairseq-generate and CTranslate2",
     "stability": "the fast recipe at base size, post-norm, and when fine-tuning",
     "significance": "p-values for a 132-cell table, against sacreBLEU",
-    "off_target": "telling each line's language, against langdetect",
+    "off_target": "the learnt language detector's errors and speed, against langdetect",
     "sweep_overhead": "what a sweep on two cores adds to its training and decoding",
     "search": "what stopping candidates early saves, against training each to the end",
     "commands": "the commands that train nothing, on a small and a large input",

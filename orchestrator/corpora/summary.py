@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...datasets.typology import iso_639_3
-from ..evidence.off_target import UNKNOWN, all_languages
+from ...datasets.language import parse_language
+from ..evidence.off_target import UNKNOWN, all_languages, listed_as
 from ..plan import Corpus
 from ..reports.document import Table
 from ..state import State
@@ -46,17 +46,18 @@ def corpus_table(state: State) -> Table | None:
 
 
 def _language_warning(state: State, corpus: Corpus) -> str | None:
-    codes = {language: iso_639_3(language.partition("_")[0]) for language in corpus.sides}
+    names = {code: listed_as(parse_language(code).name) for code in corpus.sides}
     seems = {}
-    for language, step in corpus.surveys.items():
+    for code, step in corpus.surveys.items():
         found = Counter(entry.info["languages"] if (entry := state.entry(step)) else ())
-        suspects = {other for other in found if iso_639_3(other) != codes[language]}
-        if codes[language] not in map(iso_639_3, all_languages()):
-            # langdetect takes a language that it lacks for another, which matters only if that is the other side.
-            suspects = {other for other in suspects if iso_639_3(other) in codes.values()}
+        suspects = found.keys() - {names[code]}
+        # langdetect has each language in its usual script, and Chinese in both.
+        if listed_as(parse_language(code).label) not in (*all_languages(), "zh-Hant"):
+            # It takes a language that it lacks for another, which matters only if that is the other side.
+            suspects &= set(names.values())
         if suspects and sum(found[other] for other in suspects) >= SUSPECT_SHARE * found.total():
-            seems[language] = max(sorted(suspects), key=found.__getitem__)
-    if len(seems) == 2 and set(map(iso_639_3, seems.values())) == set(codes.values()):
+            seems[code] = max(sorted(suspects), key=found.__getitem__)
+    if len(seems) == 2 and set(seems.values()) == set(names.values()):
         return f"{corpus.place}: the sides look swapped."
     sides = " and ".join(
         f"the {language} text looks like {'no language' if other == UNKNOWN else other}"
