@@ -28,14 +28,25 @@ _UNDECODABLE = "\udcff"  # half a surrogate pair, which no decoder gives
 codecs.register_error("mtsweep", lambda error: (_UNDECODABLE, cast(UnicodeDecodeError, error).end))
 
 
+class EncodingError(InputError):
+    """Its message offers no setting, as standard input has none. A caller that has one adds it."""
+
+
+def _refuse_damaged_streams(stream: Any) -> None:
+    """Python's bz2 and lzma take a damaged later stream for padding, and end the file there in silence.
+
+    They have no public switch for it. A test holds this to the library.
+    """
+    if isinstance(inner := getattr(stream, "raw", stream), bz2.BZ2File | lzma.LZMAFile):
+        cast(Any, inner)._buffer.raw._trailing_error = ()
+
+
 @contextmanager
 def opened(path: Path) -> Iterator[IO[bytes]]:
     """The bytes of a user's file: plain, gzip, bzip2, xz or zstd."""
     try:
         with xopen(path, "rb", threads=0) as stream:
-            # Python's bz2 and lzma would take a damaged later stream for padding, and end the file there in silence.
-            if isinstance(inner := getattr(stream, "raw", stream), bz2.BZ2File | lzma.LZMAFile):
-                cast(Any, inner)._buffer.raw._trailing_error = ()
+            _refuse_damaged_streams(stream)
             yield stream
     except InputError:
         raise
@@ -46,61 +57,92 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
 def decode_text(stream: IO[bytes], name: str, encoding: str = "utf-8") -> Iterator[str]:
     """The stream's text, in blocks as they arrive. `name` is for messages."""
     decoder, number, raw = codecs.getincrementaldecoder(encoding)("mtsweep"), 1, True
-    fix = "Save it as UTF-8, or give its `encoding` in the spec."
     while raw:
         raw = cast(BufferedIOBase, stream).read1(BLOCK_BYTES)
-        text = decoder.decode(raw, final=not raw)
+        try:
+            text = decoder.decode(raw, final=not raw)
+        except UnicodeError:  # UTF-16 without its byte order mark
+            text = _UNDECODABLE
+        if number == 1 and any(line.count("\0") > max(1, len(line) // 4) for line in text.split("\n", 2)[:2]):
+            raise EncodingError(f"{name}, line 1: full of NUL bytes, as UTF-16 is. Convert it to UTF-8.")
         if (place := text.find(_UNDECODABLE)) >= 0:
             number += text.count("\n", 0, place)
-            raise InputError(f"{name}, line {number}: not {encoding.upper()}. {fix}")
-        if number == 1 and any(line.count("\0") > max(1, len(line) // 4) for line in text.split("\n", 2)[:2]):
-            raise InputError(f"{name}, line 1: full of NUL bytes, as UTF-16 is. {fix}")
+            raise EncodingError(f"{name}, line {number}: not {encoding.upper()}. Convert it to UTF-8.")
         number += text.count("\n")
         yield text
 
 
-def check_length(line: str, name: str, number: int, unit: str = "line") -> None:
-    if len(line) > MAX_LINE_BYTES // 4 and len(line.encode()) > MAX_LINE_BYTES:
-        raise InputError(f"{name}, {unit} {number}: longer than the limit of {MAX_LINE_BYTES:,} bytes.")
+def is_overlong(line: str) -> bool:
+    return len(line) > MAX_LINE_BYTES // 4 and len(line.encode()) > MAX_LINE_BYTES
 
 
-def _line_blocks(stream: IO[bytes], name: str, encoding: str) -> Iterator[list[str]]:
-    def check_first(line: str) -> None:
-        if "\r" in line.rstrip("\r"):
-            raise InputError(f"{name}: its lines end in a bare carriage return. Save it with LF or CRLF.")
+def overlong_error(name: str, place: str) -> InputError:
+    return InputError(f"{name}, {place}: longer than the limit of {MAX_LINE_BYTES:,} bytes. Split it.")
 
-    def bare(lines: list[str]) -> list[str]:
-        return [line.removeprefix(_BOM).rstrip("\r") for line in lines]
 
-    number, rest = 1, ""
+def cut_blocks(stream: IO[bytes], name: str, encoding: str, most: int) -> Iterator[list[str]]:
+    """Blocks of lines, of which a longer one than `most` characters is cut to so many, and never held whole."""
+    old_line_ends = InputError(f"{name}: its lines end in a bare carriage return. Save it with LF or CRLF.")
+    total, returns, rest, skipping = 0, 0, "", False
     for block in decode_text(stream, name, encoding):
+        if skipping:
+            _, line_feed, block = block.partition("\n")
+            skipping = not line_feed
         text = rest + block
-        lines = text.split("\n")
+        *lines, rest = text.split("\n")
+        if len(rest) > most + 1:  # which leaves room for a byte order mark
+            lines.append(rest)
+            rest, skipping = "", True
+        if "\r" in text or _BOM in text:
+            lines = [line.removeprefix(_BOM).rstrip("\r") for line in lines]
+            returns += sum(line.count("\r") for line in lines)
+        if not lines:
+            continue
+        if not total and is_overlong(lines[0]) and lines[0].count("\r") > 1:
+            raise old_line_ends
+        total += len(lines)
+        yield [line[:most] for line in lines] if len(text) > most else lines
+    last = [rest.removeprefix(_BOM).rstrip("\r")[:most]] if rest.removeprefix(_BOM) else []
+    if returns + sum(line.count("\r") for line in last) >= max(1, total + len(last)):
+        raise old_line_ends
+    if last:
+        yield last
+
+
+def decode_blocks(stream: IO[bytes], name: str, encoding: str = "utf-8") -> Iterator[list[str]]:
+    """The stream's lines, without line ends or byte order marks, in blocks as they arrive.
+
+    No block is empty, and whole lines are never held back to wait for more.
+    """
+    total = 0
+    for lines in cut_blocks(stream, name, encoding, MAX_LINE_BYTES + 1):
         if max(map(len, lines)) > MAX_LINE_BYTES // 4:
-            if number == len(lines) == 1:
-                check_first(text)
-            for own_number, line in enumerate(bare(lines), number):
-                check_length(line, name, own_number)
-        rest = lines.pop()
-        number += len(lines)
-        yield bare(lines) if "\r" in text or _BOM in text else lines
-    if number == 1:
-        check_first(rest)
-    if rest.removeprefix(_BOM):
-        yield bare([rest])
+            for number, line in enumerate(lines, total + 1):
+                if is_overlong(line):
+                    raise overlong_error(name, f"line {number}")
+        total += len(lines)
+        yield lines
 
 
 def decode_lines(stream: IO[bytes], name: str, encoding: str = "utf-8") -> Iterator[str]:
-    """The stream's lines, without line ends or byte order marks."""
-    return chain.from_iterable(_line_blocks(stream, name, encoding))
+    return chain.from_iterable(decode_blocks(stream, name, encoding))
 
 
 def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     def blocks() -> Iterator[list[str]]:
         with opened(path) as stream:
-            yield from _line_blocks(stream, str(path), encoding)
+            yield from decode_blocks(stream, str(path), encoding)
 
     return chain.from_iterable(blocks())
+
+
+def check_counts(path: str | Path, lines: list[str], first_path: str | Path, first_lines: list[str]) -> None:
+    """Refuses a file that should match another line for line."""
+    if not any(map(str.strip, first_lines)):
+        raise InputError(f"{first_path} holds no text.")
+    if len(lines) != len(first_lines):
+        blank = "" if max(lines, first_lines, key=len)[-1].strip() else " The longer ends with a blank line."
+        raise InputError(f"{path} has {len(lines):,} lines, but {first_path} has {len(first_lines):,}.{blank}")
 
 
 def aligned_lines(*paths: str | Path) -> list[list[str]]:
@@ -109,12 +151,8 @@ def aligned_lines(*paths: str | Path) -> list[list[str]]:
     for path in paths:
         if not Path(path).exists():
             raise InputError(f"{path}: no such file.")
-        texts.append(lines := list(read_lines(Path(path))))
-        if not any(map(str.strip, texts[0])):
-            raise InputError(f"{path} holds no text.")
-        if len(lines) != len(texts[0]):
-            blank = " The longer ends with a blank line." * (not max(lines, texts[0], key=len)[-1].strip())
-            raise InputError(f"{path} has {len(lines):,} lines, but {paths[0]} has {len(texts[0]):,}.{blank}")
+        texts.append(list(read_lines(Path(path))))
+        check_counts(path, texts[-1], paths[0], texts[0])
     return texts
 
 

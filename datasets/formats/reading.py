@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import InputError
-from ..text import check_length, decode_text, opened, read_lines
+from ..text import decode_text, is_overlong, opened, overlong_error, read_lines
 
 MAX_DOCUMENT_CHARACTERS = 100_000_000
 _LINE_BREAK = re.compile(r"\r*\n")
@@ -73,7 +73,8 @@ class File:
         """A field's text as one line."""
         if _SURROGATE.search(text):
             raise self.error(number, "holds half of a UTF-16 surrogate pair, which is no character.", unit)
-        check_length(text, str(self.path), number, unit)
+        if is_overlong(text):
+            raise overlong_error(str(self.path), f"{unit} {number}")
         if "\n" in text:
             self.notes["sentences had line breaks, now spaces"] += 1
             return _LINE_BREAK.sub(" ", text.strip("\r\n"))

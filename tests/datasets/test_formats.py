@@ -114,8 +114,8 @@ def test_any_sentence_comes_back(read, pairs, name):
 
 @pytest.mark.parametrize("name", ["a.tsv", "a.csv", "a.jsonl", "flat", "dev.txt"])
 def test_a_form_feed_or_carriage_return_splits_nothing(read, name):
-    text = WRITERS[name]([("あ\x0cい", "aRb")]).replace("R", "\r")
-    assert read(name, text) == [("あ\x0cい", "a\rb")]
+    text = WRITERS[name]([("あ\x0cい", "aRb"), PAIRS[3]]).replace("R", "\r")
+    assert read(name, text) == [("あ\x0cい", "a\rb"), PAIRS[3]]
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "memory"])

@@ -1,6 +1,8 @@
 import bz2
 import gzip
+import io
 import lzma
+import os
 
 import numpy as np
 import pytest
@@ -42,9 +44,11 @@ def test_zstd(tmp_path):
     ("saved", "message"),
     [
         (b"fine\n" + "日本語\n".encode("shift_jis"), "line 2: not UTF-8"),
-        ("one\ntwo\n".encode("utf-16"), "line 1: not UTF-8"),
+        ("one\ntwo\n".encode("utf-16"), "line 1: .*UTF-16"),
         ("one\ntwo\n".encode("utf-16-le"), "UTF-16"),
         (b"one\rtwo\r", "carriage return"),
+        (b"one\rtwo\rthree\n", "carriage return"),
+        (b"one\r" * 100_000, "carriage return"),
         (b"ok\n" + b"x" * 200_000, "line 2: longer than the limit"),
         (gzip.compress(CLEAN * 100)[:-12], "cannot be read"),
         (bz2.compress(CLEAN) + bz2.compress(CLEAN).replace(b"1AY", b"1AX"), "cannot be read"),
@@ -55,6 +59,8 @@ def test_zstd(tmp_path):
         "utf-16",
         "utf-16 without a bom",
         "cr",
+        "cr with a final lf",
+        "a large file with cr",
         "long",
         "cut off",
         "a second bz2 stream",
@@ -76,6 +82,32 @@ def test_lines_do_not_depend_on_how_the_bytes_arrive(tmp_path, monkeypatch, enco
     (tmp_path / "a").write_bytes(saved[:-1])
     with pytest.raises(InputError, match=f"line 4: not {encoding.upper()}"):
         list(text.read_lines(tmp_path / "a", encoding))
+
+
+def test_whole_lines_are_given_without_waiting_for_more():
+    reading_end, writing_end = os.pipe()
+    os.set_blocking(reading_end, False)  # so that a further read fails, and does not hang
+    with os.fdopen(reading_end, "rb") as pipe, os.fdopen(writing_end, "wb", buffering=0) as writer:
+        blocks = text.decode_blocks(pipe, "a pipe")
+        writer.write(b"one\r\ntwo\nthr")
+        assert next(blocks) == ["one", "two"]
+        writer.write(b"ee\n")
+        assert next(blocks) == ["three"]
+
+
+def test_standard_input_is_not_told_to_change_a_spec():
+    with pytest.raises(InputError, match=r"^standard input, line 1: not UTF-8\. Convert it to UTF-8\.$"):
+        list(text.decode_lines(io.BytesIO(b"caf\xe9\n"), "standard input"))
+
+
+@pytest.mark.parametrize("library", [bz2, lzma])
+def test_the_library_alone_would_end_a_damaged_file_in_silence(tmp_path, library):
+    """If the first assertion fails, `_refuse_damaged_streams` can go."""
+    (path := tmp_path / "a").write_bytes(library.compress(CLEAN) + b"damage" + library.compress(CLEAN))
+    with library.open(path) as file:
+        assert file.read() == CLEAN
+    with pytest.raises(InputError, match="cannot be read"):
+        list(text.read_lines(path))
 
 
 def test_shards_hold_the_lines_in_order(tmp_path, monkeypatch):
