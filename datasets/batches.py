@@ -20,6 +20,11 @@ class Stream:
     """The line numbers to draw from."""
     tokens: np.ndarray
     """What each of them counts towards a batch."""
+    usable: np.ndarray | None = None
+    """Whether each may be drawn. The others are passed over, which leaves the order of the rest as it would be."""
+
+    def usable_tokens(self) -> np.ndarray:
+        return self.tokens if self.usable is None else self.tokens[self.usable]
 
 
 class Sampler:
@@ -29,10 +34,10 @@ class Sampler:
         self, streams: Sequence[Stream], batch_tokens: int, seed: Sequence[int], temperature: float = 1.0
     ) -> None:
         self._streams, self._seed = streams, seed
-        sizes = np.array([len(stream.lines) for stream in streams])
+        self._sizes = sizes = np.array([len(stream.usable_tokens()) for stream in streams])
         shares = (sizes / sizes.max()) ** (1 / temperature)
         shares /= shares.sum()
-        mean_tokens = shares @ [stream.tokens.mean() for stream in streams]
+        mean_tokens = shares @ [stream.usable_tokens().mean() for stream in streams]
         batch_sentences = min(batch_tokens / mean_tokens, sizes.sum())
         # Each stream may round its part of a pool down, and every step needs a sentence.
         self._per_pool = shares * max(batch_sentences * POOL_STEPS, POOL_STEPS + len(streams))
@@ -47,12 +52,13 @@ class Sampler:
     def _shuffle(self, stream: int, epoch: int) -> np.ndarray:
         order = np.arange(len(self._streams[stream].lines), dtype=np.int32)
         np.random.default_rng([*self._seed, 1, stream, epoch]).shuffle(order)
-        return order
+        usable = self._streams[stream].usable
+        return order if usable is None else order[usable[order]]
 
     def _draw(self, index: int, pool: int) -> np.ndarray:
         """One stream's part of a pool, as rows of (stream, line number, tokens)."""
         stream, rate = self._streams[index], self._per_pool[index]
-        epochs, places = np.divmod(np.arange(int(pool * rate), int((pool + 1) * rate)), len(stream.lines))
+        epochs, places = np.divmod(np.arange(int(pool * rate), int((pool + 1) * rate)), self._sizes[index])
         for epoch in np.unique(epochs).tolist():
             places[epochs == epoch] = self._epoch(index, epoch)[places[epochs == epoch]]
         return np.stack([np.full_like(places, index), stream.lines[places], stream.tokens[places]], axis=1)

@@ -2,6 +2,9 @@
 
 Batches are counted in the sentences' own tokens, whatever the decoder predicts of them. So every combination gets
 the same number of updates, the same amount of text and the same share of Japanese.
+
+A language's objectives share one pass over its text, whose order does not depend on them. A sentence with too few
+bunsetsu for its batch's objective goes to the next one that can use it, and is passed over only if none can.
 """
 
 from collections import Counter
@@ -53,8 +56,8 @@ def makers(plugins: Mapping[str, str]) -> dict[str, Maker]:
     """The built-in objectives, and the `plugins`, whose sources are given by name."""
     table = {name: Maker(make, pretraining_tag(name), NEEDS[name].bunsetsu) for name, make in OBJECTIVES.items()}
     for number, name in enumerate(sorted(plugins), 1):
-        own = load_objective(name, plugins[name])
-        table[name] = Maker(own, spare_tag(SPARE_TAGS - number), own.bunsetsu)
+        plugin = load_objective(name, plugins[name])
+        table[name] = Maker(plugin, spare_tag(SPARE_TAGS - number), plugin.bunsetsu)
     return table
 
 
@@ -68,14 +71,15 @@ class Monotext:
     lines: np.ndarray
     objectives: Sequence[str]
 
-    def stream(self, objective: str, fewest: int) -> Stream:
-        lines = self.lines
+    def usable(self, objective: str, fewest: int) -> np.ndarray:
+        """Whether each of the `lines` has the bunsetsu that an objective needs."""
+        usable = np.ones(len(self.lines), bool)
         if fewest:
             assert self.bunsetsu is not None
-            lines = lines[self.bunsetsu.lengths(lines) >= fewest * FIELDS]
-        if not len(lines):
+            usable = self.bunsetsu.lengths(self.lines) >= fewest * FIELDS
+        if not usable.any():
             raise InputError(f"{objective} needs sentences of at least {fewest} bunsetsu, and the text has none.")
-        return Stream(lines, self.tokens.lengths(lines))
+        return usable
 
     def sentence(self, line: int) -> Sentence:
         return Sentence(self.tokens[line], () if self.bunsetsu is None else spans_from_row(self.bunsetsu[line]))
@@ -93,25 +97,30 @@ class PretrainingBatches:
     ) -> None:
         self._makers = makers(plugins or {})
         self._texts, self._vocabulary, self._noise, self._seed = texts, vocabulary, noise, seed
-        self._samplers: dict[str, Sampler] = {}
+        self._samplers: list[Sampler] = []
         self.seen: dict[str, Counter[str]] = {}
         """By language and objective: the sentences that it cannot use, those seen, and the tokens predicted."""
         for index, text in enumerate(texts):
-            for slot, objective in enumerate(text.objectives):
-                name, stream = f"{text.language} {objective}", text.stream(objective, self._makers[objective].bunsetsu)
-                self._samplers[name] = Sampler([stream], batch_tokens, [seed, index, slot])
-                self.seen[name] = Counter(left_out=len(text.lines) - len(stream.lines), sentences=0, predicted_tokens=0)
+            usable = {name: text.usable(name, self._makers[name].bunsetsu) for name in text.objectives}
+            for name, lines in usable.items():
+                left_out = int((~lines).sum())
+                self.seen[f"{text.language} {name}"] = Counter(left_out=left_out, sentences=0, predicted_tokens=0)
+            stream = Stream(text.lines, text.tokens.lengths(text.lines), np.any(list(usable.values()), axis=0))
+            self._samplers.append(Sampler([stream], batch_tokens, [seed, index, 0]))
 
     def __call__(self, step: int) -> list[Example]:
         turn, index = divmod(step, len(self._texts))
         text, vocabulary = self._texts[index], self._vocabulary
-        own_step, slot = divmod(turn, len(text.objectives))
-        objective = text.objectives[slot]
-        name = f"{text.language} {objective}"
+        slot = turn % len(text.objectives)
+        in_turn = [*text.objectives[slot:], *text.objectives[:slot]]
         noise = Noise(self._noise, Random(f"{self._seed}/{step}"), vocabulary.tags[MASK], vocabulary.pieces)
-        examples = [
-            self._makers[objective].example(text.language, text.sentence(line), noise, vocabulary)
-            for _, line in self._samplers[name].batch(own_step)
-        ]
-        self.seen[name].update(sentences=len(examples), predicted_tokens=sum(len(e.target) for e in examples))
+        examples = []
+        for _, line in self._samplers[index].batch(turn):
+            sentence = text.sentence(line)
+            objective = next(name for name in in_turn if self._makers[name].bunsetsu <= len(sentence.bunsetsu))
+            example = self._makers[objective].example(text.language, sentence, noise, vocabulary)
+            seen = self.seen[f"{text.language} {objective}"]
+            seen["sentences"] += 1
+            seen["predicted_tokens"] += len(example.target)
+            examples.append(example)
         return examples

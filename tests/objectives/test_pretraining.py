@@ -160,7 +160,7 @@ def batches(toy_text, vocabulary, parsed, ragged):
 
 def test_objectives_take_equal_turns_on_japanese(batches, vocabulary):
     mixture = batches("MASS+JASS")
-    tags = Counter(" ".join(map(vocabulary.name, mixture(step)[0].source[:2])) for step in range(24))
+    tags = Counter(" ".join(map(vocabulary.name, mixture(step)[-1].source[:2])) for step in range(24))
     assert tags == {"<pre:en> <pre:MASS>": 12} | {f"<pre:ja> <pre:{name}>": 4 for name in ("MASS", "BMASS", "BRSS.F")}
     left_out = {name: seen["left_out"] for name, seen in mixture.seen.items()}
     assert left_out == {"en MASS": 0, "ja MASS": 0, "ja BRSS.F": 1, "ja BMASS": 2}
