@@ -1,22 +1,20 @@
 """Users' own objectives and tag schemes, and all that their code needs to import.
 
-A plug-in travels to the workers as the source of its module, which is also part of its step's key.
+A plug-in travels to the workers as a `PluginSource`, which is also part of its step's key.
 """
 
-import hashlib
 import operator
-import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
-from types import ModuleType
 from typing import Any
 
 from ..datasets.errors import InputError
+from ..datasets.language import parse_language
 from .example import Example, predict_all, predict_some
 from .noise import Noise, Sentence
+from .plugin_modules import import_plugin, plain_names, users_module
 from .tags import Scheme, Tagging
 
 __all__ = ["Example", "Noise", "Sentence", "Tagging", "objective", "predict_all", "predict_some"]
@@ -51,7 +49,8 @@ def objective(
     languages = [languages] if isinstance(languages, str) else list(languages)
     if not languages:
         raise ValueError("an objective needs a language")
-    if (bunsetsu or heads) and languages != ["ja"]:
+    # Training does without langcodes, so the usual spelling is not parsed.
+    if (bunsetsu or heads) and not all(code == "ja" or parse_language(code).is_japanese for code in languages):
         raise ValueError("only Japanese has bunsetsu")
     return lambda make: Objective(make, languages, max(bunsetsu, heads), heads)
 
@@ -61,19 +60,17 @@ def _blamed_on(name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == name.partition(":")[0]]
-        raise InputError(
-            f"{name}{f', line {own[-1].lineno}' if own else ''}: {type(error).__name__}: {error}"
-        ) from None
+        place = name
+        for frame, line in traceback.walk_tb(error.__traceback__):
+            if module := users_module(frame):
+                place = f"{name}, line {line}" if name.startswith(f"{module}:") else f"{name}, line {line} of {module}"
+        raise InputError(f"{place}: {type(error).__name__}: {plain_names(str(error))}") from None
 
 
-@cache
 def _load(name: str, source: str) -> Any:
-    file, _, attribute = name.partition(":")
-    module = ModuleType(f"plugin_{hashlib.sha256(source.encode()).hexdigest()[:12]}")
-    sys.modules[module.__name__] = module  # where dataclasses look for it
+    module_name, _, attribute = name.partition(":")
     with _blamed_on(name):
-        exec(compile(source, file, "exec"), vars(module))
+        module = import_plugin(module_name, source)
     if not hasattr(module, attribute):
         raise InputError(f"{name}: the module has no `{attribute}`.")
     return getattr(module, attribute)
