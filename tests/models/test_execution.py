@@ -168,12 +168,15 @@ def test_a_rank_must_be_in_the_world():
 
 
 class Operations(TorchDispatchMode):
+    """Those on the meta device. Reading a tensor that is on the host costs no wait."""
+
     def __init__(self):
         super().__init__()
         self.names = set()
 
     def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
-        self.names.add(operation.overloadpacket.__name__)
+        if any(isinstance(argument, torch.Tensor) and argument.is_meta for argument in args):
+            self.names.add(operation.overloadpacket.__name__)
         return operation(*args, **(kwargs or {}))
 
 
