@@ -1,5 +1,6 @@
-"""Installs each peer in a virtual environment of its own. They need Python 3.11."""
+"""Installs each peer in a virtual environment of its own, with the Python that the peers need."""
 
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -7,6 +8,9 @@ import tempfile
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
+
+PYTHON = "python3.11"
+"""fairseq and OpenNMT-py need `numpy<2`, which has no build for the Python that mtsweep runs on."""
 
 # Python 3.11 refuses a dataclass as a field's default unless it is hashable. fairseq and Hydra have such defaults.
 HASHABLE_DATACLASSES = """
@@ -73,8 +77,9 @@ def programs(peer: str, work: Path) -> Path:
     """The folder of the peer's commands. The first call installs it."""
     environment = work / "environments" / peer
     if not (environment / "installed").exists():
+        if not shutil.which(PYTHON) or subprocess.call([PYTHON, "-m", "venv", "--clear", environment]):
+            raise SystemExit(f"{peer} needs Python 3.11: put a `{PYTHON}` that has the venv module on the PATH.")
         print(f"installing {peer}", file=sys.stderr)
-        subprocess.run([sys.executable, "-m", "venv", environment], check=True)
         PEERS[peer](environment)
         (environment / "installed").touch()
     return environment / "bin"

@@ -36,7 +36,7 @@ def _run(arguments: argparse.Namespace) -> int:
     from gpu_stand_in import fast_path_on_cpu
     from gpu_table import OutOfTime, Table
 
-    from mtsweep.orchestrator.markdown import table
+    from mtsweep.orchestrator.reports.markdown import table
 
     real = not arguments.rehearse
     if real and not torch.cuda.is_available():

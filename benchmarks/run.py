@@ -1,7 +1,7 @@
-"""Measure mtsweep against its peers, on the same data and core, and print the ratios. Needs Linux and Python 3.11.
+"""Measure mtsweep against its peers, on the same data and core, and print the ratios. Needs Linux.
 
-The peers are installed under the work folder. Each finished measurement is kept there too, so the command can be
-resumed; delete a measurement's folder to repeat it. Leave the machine otherwise idle.
+The peers are installed under the work folder, with the `python3.11` on the PATH. Each finished measurement is kept
+there too, so the command can be resumed; delete a measurement's folder to repeat it. Leave the machine otherwise idle.
 """
 
 import argparse
