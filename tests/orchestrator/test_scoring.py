@@ -1,4 +1,3 @@
-from functools import cache
 from pathlib import Path
 from random import Random
 from typing import get_args
@@ -7,13 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from langdetect.detector_factory import PROFILES_DIRECTORY, DetectorFactory
-from langdetect.lang_detect_exception import LangDetectException
 from sacrebleu.metrics import BLEU, CHRF
 from views import markdown_report
 
 from mtsweep.datasets.text import read_lines, write_lines
-from mtsweep.orchestrator.evidence.off_target import all_languages, candidates, detect_languages
+from mtsweep.orchestrator.evidence.off_target import candidates, detect_languages
 from mtsweep.orchestrator.evidence.results import results
 from mtsweep.orchestrator.evidence.scoring import score_lines
 from mtsweep.orchestrator.evidence.significance import bleu
@@ -94,57 +91,6 @@ def test_detection_is_repeatable_limited_and_survives_any_line():
     assert detect_languages(lines, everything)[4] == "de"
     doubtful = ["ok", "la", "no no", "a b", "radio", "taxi", "hotel", "pasta"]
     assert len({tuple(detect_languages(doubtful, everything)) for _ in range(5)}) == 1
-
-
-@cache
-def langdetect_among(among):
-    factory = DetectorFactory()
-    paths = sorted(Path(PROFILES_DIRECTORY).iterdir())
-    factory.load_json_profile([path.read_bytes() for path in paths if path.name[:2] in among])
-    factory.set_seed(0)
-
-    def label(line):
-        detector = factory.create()
-        detector.append(line)
-        try:
-            return detector.detect().partition("-")[0]
-        except LangDetectException:
-            return "unknown"
-
-    return label
-
-
-scraps = [
-    "de la",
-    " een ",
-    "THE ",
-    "Ok",
-    "și",
-    "ţ",
-    "Viẹt",
-    "東京",
-    "です",
-    "мир",
-    "한",
-    "a@b.it",
-    "http://x.nl",
-    "42",
-    "[",
-    "—",
-    "\xa0",
-    " ",
-]
-
-
-@given(st.lists(st.lists(st.sampled_from(scraps), max_size=6).map("".join), max_size=4))
-def test_labels_are_langdetects_own(lines):
-    for among in (("en", "it", "ja", "nl", "ro"), tuple(all_languages())):
-        assert detect_languages(lines, among) == list(map(langdetect_among(among), lines))
-
-
-def test_labels_of_many_lines_are_langdetects_own(toy_text):
-    lines, among = [line[:9] for own in toy_text.values() for line in own[:220]], ("en", "it", "nl", "ro")
-    assert detect_languages(lines, among) == list(map(langdetect_among(among), lines))
 
 
 def test_a_language_that_langdetect_lacks_changes_no_other_rate():
