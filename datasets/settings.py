@@ -6,14 +6,15 @@ from typing import Any, Literal
 from .bunsetsu.knp_settings import KnpSettings
 from .setting import setting
 
+Format = Literal["text", "verbatim", "aspec", "iwslt", "wmt", "tmx", "tsv", "csv", "json", "jsonl", "parquet"]
 Files = str | list[Any] | dict[str, Any]
 """A file's name, the mapping of a `Source`, or a list of these."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class FormatSettings:
-    format: Literal["text", "aspec", "iwslt", "wmt", "tmx", "tsv", "csv", "jsonl", "parquet"] | None = setting(
-        None, "By default, recognised from the file's name or content."
+    format: Format | None = setting(
+        None, "By default, recognised from the file's name or content. `verbatim` is `text` with no check of its marks."
     )
     encoding: str | dict[str, str] | None = setting(
         None, "Such as `euc-jp`, `cp932` or `utf-16`, or one for each language. By default UTF-8."
@@ -22,7 +23,7 @@ class FormatSettings:
         None, "Each language's column, by name or from 1; or its JSON key, or its code in TMX. By default, its code."
     )
     header: bool | None = setting(
-        None, "With numbered columns: the first row is no sentence. By default, if it reads like `source` or `en`."
+        None, "With numbered columns: the first row is no sentence. By default, if it reads like column names."
     )
     translator: str | None = setting(None, "Whose references to take, where WMT's XML has several.")
     titles: bool | None = setting(None, "Take each talk's title and description in `train.tags` as sentences too.")

@@ -54,6 +54,13 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
         raise InputError(f"{path} cannot be read: {error}") from None
 
 
+def check_encoding(encoding: str, place: str) -> None:
+    try:
+        "a".encode(encoding)
+    except (LookupError, ValueError):
+        raise InputError(f"{place}: '{encoding}' is unknown. Try euc-jp, cp932 or utf-16.") from None
+
+
 def decode_text(stream: IO[bytes], name: str, encoding: str = "utf-8") -> Iterator[str]:
     """The stream's text, in blocks as they arrive. `name` is for messages."""
     decoder, number, raw = codecs.getincrementaldecoder(encoding)("mtsweep"), 1, True

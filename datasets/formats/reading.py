@@ -3,15 +3,39 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
+from typing import IO, Literal
 
 from ..errors import InputError
-from ..text import decode_text, is_overlong, opened, overlong_error, read_lines
+from ..text import MAX_LINE_BYTES, EncodingError, cut_blocks, decode_text, is_overlong, opened, overlong_error
+
+GivenIn = Literal["spec", "options"]
+"""Where the user states how a file is read: in a spec, or in the options of `compare`."""
 
 MAX_DOCUMENT_CHARACTERS = 100_000_000
+MAX_ROW_CHARACTERS = 1_000_000
+"""Of a line with several fields. A longer one is not taken apart: it is an overlong sentence in every language."""
+CUT_CHARACTERS = MAX_LINE_BYTES // 4
+"""What is kept of an overlong sentence: more than `data.max_characters` can be, so that cleaning drops it."""
+_OPTIONS = {"format": "--read-as", "encoding": "--encoding", "columns": "--column", "translator": "--column"}
 _LINE_BREAK = re.compile(r"\r*\n")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def was_cut(line: str) -> bool:
+    return len(line) >= MAX_ROW_CHARACTERS
+
+
+def spell(given_in: GivenIn | None, setting: str, value: str = "") -> str:
+    """A setting for a message, as the user would write it."""
+    if given_in != "options":
+        return f"`{setting}: {value}`" if value else f"`{setting}`"
+    if setting == "header":
+        return "`--header`" if value == "true" else "`--no-header`"
+    return f"`{_OPTIONS[setting]} {value}`" if value else f"`{_OPTIONS[setting]}`"
 
 
 @dataclass(frozen=True)
@@ -27,6 +51,10 @@ class Reading:
     translator: str | None = None
     titles: bool = False
     dates: bool = False
+    format: str | None = None
+    """As the user stated it, which settles what would otherwise be refused as ambiguous."""
+    given_in: GivenIn | None = None
+    """None for standard input, which has no settings."""
 
 
 @dataclass
@@ -39,6 +67,8 @@ class File:
     """Everything that was skipped or changed, by a phrase that follows a count."""
     documents: list[str] = field(default_factory=list)
     """A description of each document, which the other side's file must repeat."""
+    first_overlong: str | None = None
+    """Where the first sentence that was cut stands, as in `line 7`."""
 
     @property
     def column(self) -> int | str:
@@ -51,13 +81,49 @@ class File:
         self.notes[f"{what} skipped"] += 1
         return []
 
+    def spell(self, setting: str, value: str = "") -> str:
+        return spell(self.reading.given_in, setting, value)
+
+    def spell_columns(self, each: str = "N") -> str:
+        by_language = ", ".join(f"{language}: {each}" for language in self.reading.columns)
+        return self.spell("columns", each if self.reading.given_in == "options" else f"{{{by_language}}}")
+
+    @contextmanager
+    def _opened(self) -> Iterator[IO[bytes]]:
+        try:
+            with opened(self.path) as stream:
+                yield stream
+        except EncodingError as error:
+            if not self.reading.given_in:
+                raise
+            fix = f"Or name its encoding, as in {self.spell('encoding', 'utf-16')} for UTF-16, or cp932 or cp1252."
+            if self.reading.given_in == "options":
+                fix += " Files that differ take one each, as in `--encoding utf-8,utf-16`."
+            raise InputError(f"{error} {fix}") from None
+
+    def _blocks(self) -> Iterator[list[str]]:
+        with self._opened() as stream:
+            yield from cut_blocks(stream, str(self.path), self.reading.encoding or "utf-8", MAX_ROW_CHARACTERS)
+
     def lines(self) -> Iterator[str]:
-        return read_lines(self.path, self.reading.encoding or "utf-8")
+        """One that `was_cut` has lost its end."""
+        return chain.from_iterable(self._blocks())
+
+    def plain_sentences(self) -> Iterator[str]:
+        def blocks() -> Iterator[list[str]]:
+            total = 0
+            for lines in self._blocks():
+                if max(map(len, lines)) > CUT_CHARACTERS:
+                    lines = [self.sentence(line, number) for number, line in enumerate(lines, total + 1)]
+                total += len(lines)
+                yield lines
+
+        return chain.from_iterable(blocks())
 
     def text(self) -> str:
         """For the formats of test sets, which are small and need not have lines."""
         blocks, size = [], 0
-        with opened(self.path) as stream:
+        with self._opened() as stream:
             for block in decode_text(stream, str(self.path), self.reading.encoding or "utf-8"):
                 blocks.append(block)
                 if (size := size + len(block)) > MAX_DOCUMENT_CHARACTERS:
@@ -74,7 +140,11 @@ class File:
         if _SURROGATE.search(text):
             raise self.error(number, "holds half of a UTF-16 surrogate pair, which is no character.", unit)
         if is_overlong(text):
-            raise overlong_error(str(self.path), f"{unit} {number}")
+            if self.reading.given_in != "spec":  # only a sweep can leave a line out
+                raise overlong_error(str(self.path), f"{unit} {number}")
+            self.first_overlong = self.first_overlong or f"{unit} {number}"
+            self.notes[f"overlong lines, measured as {CUT_CHARACTERS:,} characters"] += 1
+            return re.sub("[\r\n]", " ", text[:CUT_CHARACTERS])
         if "\n" in text:
             self.notes["sentences had line breaks, now spaces"] += 1
             return _LINE_BREAK.sub(" ", text.strip("\r\n"))

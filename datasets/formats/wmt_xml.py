@@ -5,6 +5,7 @@ from io import BytesIO
 from typing import Any
 
 from ..errors import InputError
+from .labels import closest_codes
 from .markup import elements, escape_bare_ampersands, unpadded
 from .reading import File
 
@@ -30,16 +31,20 @@ def read_wmt_xml(file: File) -> Iterator[str]:
         if "testsuite" in document.attrib:
             file.notes["test-suite segments skipped"] += len(source.findall(".//seg"))
             continue
-        sources, translations = _segments(file, source), {}
+        sources, translations, is_source = _segments(file, source), {}, False
         references = [ref for ref in document.findall("ref") if reading.translator in (None, ref.get("translator"))]
         translators.update(str(ref.get("translator")) for ref in document.findall("ref"))
         if len(references) > 1:
             names = ", ".join(str(ref.get("translator")) for ref in references)
-            raise file.error(document.sourceline, f"has several references. Set `translator` to one of {names}.")
+            raise file.error(
+                document.sourceline, f"has several references. Set {file.spell('translator')} to one of {names}."
+            )
         for reference in references:
             translations = _segments(file, reference)
-            languages = source.get("lang"), reference.get("lang")
-            if set(reading.columns.values()) - set(languages):
+            languages = [str(source.get("lang")), str(reference.get("lang"))]
+            sides = {column: closest_codes(languages, str(column)) for column in reading.columns.values()}
+            is_source = sides[file.column] == [0]
+            if any(len(found) != 1 for found in sides.values()):
                 wanted = " and ".join(map(str, reading.columns.values()))
                 raise file.error(document.sourceline, f"has {languages[0]} and {languages[1]}, not {wanted}.")
         file.documents.append(f"document {document.get('id')} with {sum(map(bool, translations.values()))} segments")
@@ -47,6 +52,6 @@ def read_wmt_xml(file: File) -> Iterator[str]:
             if not translations.get(name):
                 file.notes["segments without a reference skipped"] += 1
             else:
-                yield sentence if source.get("lang") == file.column else translations[name]
+                yield sentence if is_source else translations[name]
     if reading.translator not in (None, *translators):
         raise InputError(f"{file.path}: has no translator {reading.translator}, only {', '.join(sorted(translators))}.")

@@ -2,15 +2,24 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 from ...datasets.errors import InputError
 from ...datasets.settings import Files, FormatSettings, Source
+from ...datasets.text import check_encoding
 from ..spec import as_list
 from ..spec_file import check
 
 _SOURCE_KEYS = {field.name for field in fields(Source)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry(Source):
+    """A source, filled in with its pair's settings."""
+
+    shared_columns: bool = False
+    """It has a file for each language, to which the pair's `columns` and `header` apply only if that is a table."""
 
 
 def named_sets(place: str, written: Files, languages: Collection[str]) -> dict[str | None, Files]:
@@ -46,24 +55,23 @@ def _check_source(place: str, source: Source, languages: Collection[str]) -> Non
     if numbers and (min(numbers) < 1 or len(numbers) < len(columns)):
         raise InputError(f"{place}.columns: give them all by name, or all by number, counting from 1.")
     for encoding in filter(None, (for_language(source.encoding, language) for language in languages)):
-        try:
-            "a".encode(encoding)
-        except LookupError, ValueError:
-            raise InputError(f"{place}.encoding: '{encoding}' is unknown. Try euc-jp, cp932 or utf-16.") from None
+        check_encoding(encoding, f"{place}.encoding")
 
 
-def sources(place: str, written: Files, languages: Collection[str], defaults: FormatSettings) -> list[Source]:
+def sources(place: str, written: Files, languages: Collection[str], defaults: FormatSettings) -> list[Entry]:
     """Each has one `path`, or one for each language. `defaults` are the pair's format settings."""
     found = []
     for item in as_list(written):
         bare = not isinstance(item, dict) or item.keys() == set(languages)
         source = check(Source, {"path": item} if bare else item, f"{place}.")
         unset = {field.name for field in fields(FormatSettings) if getattr(source, field.name) is None}
-        if isinstance(source.path, dict) or "{lang}" in str(source.path):  # the pair's columns are for files of both
-            unset -= {"columns", "header"}
+        apart = isinstance(source.path, dict) or "{lang}" in str(source.path)
+        shared_columns = apart and not (source.columns or source.header)
         source = replace(source, **{name: getattr(defaults, name) for name in unset})
         _check_source(place, source, languages)
-        found += [replace(source, path=path) for path in as_list(source.path)]
+        found += [
+            Entry(**asdict(source) | {"path": path}, shared_columns=shared_columns) for path in as_list(source.path)
+        ]
     if not found:
         raise InputError(f"{place}: names no file.")
     return found

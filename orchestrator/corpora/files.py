@@ -3,20 +3,19 @@
 import glob
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ...datasets.errors import InputError
 from ...datasets.formats import READERS, estimate_size
 from ...datasets.formats.reading import File, Reading
-from ...datasets.formats.recognition import COMPRESSED, recognise
-from ...datasets.settings import Source
+from ...datasets.formats.recognition import COMPRESSED, reading_for
 from ..plan import SourceFile
 from ..storage.locations import is_url
 from .digests import Digests
 from .downloads import cached_path, download
-from .entries import for_language
+from .entries import Entry, for_language
 
 _WILDCARD = re.compile(r"(\*\*/|\*+|\?|\[[^]/]+\])")
 
@@ -34,12 +33,7 @@ def _size_of(found: Sequence[Found]) -> tuple[float, float]:
     """Roughly how many lines these files have, and how many bytes each, going by the largest."""
     sizes = [Path(one.file.path).stat().st_size for one in found]
     largest = found[sizes.index(max(sizes))]
-    try:
-        lines, each = estimate_size(File(Path(largest.file.path), largest.reading))
-    except InputError as error:
-        if len(largest.reading.columns) != 1:
-            raise
-        raise InputError(f"{error} It was read as {largest.reading.reader}; plain lines need `format: text`.") from None
+    lines, each = estimate_size(File(Path(largest.file.path), largest.reading))
     return lines * sum(sizes) / max(1, *sizes), each
 
 
@@ -107,22 +101,17 @@ class Finder:
                 raise InputError(f"{place}.sha256: {path} has the checksum {digest}.")
         return paths
 
-    def _reading(self, place: str, path: Path, source: Source, language: str, held: Sequence[str]) -> Reading:
+    def _reading(self, place: str, path: Path, source: Entry, language: str, held: Sequence[str]) -> Reading:
         """`held` are the languages that the file should have."""
-        encoding = for_language(source.encoding, language)
-        reader = self._once(recognise, path, source, encoding, len(held))
-        reading = Reading(reader, encoding, titles=reader == "talks" and bool(source.titles))
-        if READERS[reader].one_language:  # so the step is the same in every pair that the file serves
-            if len(held) > 1:
-                raise InputError(
-                    f"{place}: {path.name} seems to hold one language. Put {{lang}} in the name, to stand for each "
-                    "side's language, or give a `path` for each, or state the `format`."
-                )
-            return reading
-        columns = {own: (source.columns or {}).get(own, own) for own in held}
-        return replace(reading, language=language, columns=columns, header=source.header, translator=source.translator)
+        reading = self._once(reading_for, path, source, language, held, "spec", source.shared_columns)
+        if READERS[reading.reader].one_language and len(held) > 1:
+            raise InputError(
+                f"{place}: {path.name} seems to hold one language. Put {{lang}} in the name, to stand for each "
+                "side's language, or give a `path` for each, or state the `format`."
+            )
+        return reading
 
-    def find(self, place: str, source: Source, languages: Sequence[str]) -> dict[str, list[Found]]:
+    def find(self, place: str, source: Entry, languages: Sequence[str]) -> dict[str, list[Found]]:
         """`languages` are in the order of the pair's name. The sides' lists match file for file."""
         names, paths = {}, {}
         for language in languages:
@@ -130,10 +119,10 @@ class Finder:
             names[language] = written.replace("{lang}", language).replace("{pair}", "-".join(languages))
             sha256 = for_language(source.sha256, language)
             paths[language] = self._paths(place, names[language], sha256 and sha256.lower().removeprefix("sha256:"))
-        for own in paths.values():
+        for side in paths.values():
             for other in languages:
-                if alone := own.keys() - paths[other].keys():
-                    raise InputError(f"{place}: {own[min(alone)]} has no partner in {other}.")
+                if alone := side.keys() - paths[other].keys():
+                    raise InputError(f"{place}: {side[min(alone)]} has no partner in {other}.")
         together = len(set(names.values())) == 1
         return {
             language: [

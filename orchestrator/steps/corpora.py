@@ -1,5 +1,6 @@
 """Steps that read a user's files, measure them, and choose the lines to train on."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -12,11 +13,14 @@ from ...datasets.formats import estimate_size, sentences
 from ...datasets.formats.reading import File, Reading
 from ...datasets.ragged import Ragged, write_records
 from ...datasets.text import passages, write_shards
+from ...datasets.traits import count_traits
 from ..evidence.off_target import all_languages, detect_languages
 from ..storage.integrity import file_digest
 from .job import Info, Job
 
 _BLOCK_LINES = 25_000
+_TRAIT_LINES = 2_000
+"""Of each block, about so many lines are searched for other tools' marks."""
 _PASSAGES = 20
 _PASSAGE_CHARACTERS = 400
 
@@ -24,6 +28,7 @@ _PASSAGE_CHARACTERS = 400
 def read(job: Job, readings: list[Reading], limit: int | None) -> Info:
     files = [File(Path(file.path), reading) for file, reading in zip(job.step.files, readings, strict=True)]
     counts: list[int] = []
+    traits: list[Counter[str]] = []
 
     def blocks() -> Iterator[list[str]]:
         for file, planned in zip(files, job.step.files, strict=True):
@@ -31,9 +36,11 @@ def read(job: Job, readings: list[Reading], limit: int | None) -> Info:
             if left == 0:
                 return
             counts.append(0)
+            traits.append(Counter())
             expected, lines = estimate_size(File(file.path, file.reading))[0], islice(sentences(file), left)
             while block := list(islice(lines, _BLOCK_LINES)):
                 counts[-1] += len(block)
+                traits[-1] += count_traits(block[:: max(1, len(block) // _TRAIT_LINES)])
                 share = (len(counts) - 1 + min(1, counts[-1] / max(1, expected))) / len(files)
                 job.progress(max(share, sum(counts) / limit) if limit else share)
                 yield block
@@ -43,6 +50,8 @@ def read(job: Job, readings: list[Reading], limit: int | None) -> Info:
     return {
         "lines": write_shards(job.out, chain.from_iterable(blocks())),
         "lines_by_file": counts,
+        "traits_by_file": traits,
+        "overlong_by_file": [file.first_overlong for file in files],
         "documents_by_file": [file.documents for file in files],
         "notes": sum((file.notes for file in files[1:]), +files[0].notes),
     }

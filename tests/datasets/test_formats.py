@@ -5,6 +5,7 @@ import csv
 import gzip
 import io
 import json
+import tracemalloc
 from xml.sax.saxutils import escape
 
 import pyarrow
@@ -48,12 +49,20 @@ def as_wmt(*documents):
     return f"<?xml version='1.0'?>\n<dataset id='x'><collection>{''.join(body)}</collection></dataset>\n"
 
 
+def as_dialogues(pairs):
+    talks = [{"id": "a", "turns": [{"en_speaker": "Ann", "en_sentence": en, "ja_sentence": ja}]} for ja, en in pairs]
+    return json.dumps(talks, indent=2) + "\n"
+
+
 WRITERS = {
     "a.tsv": lambda pairs: "".join(f"{n}\t{en}\t{ja}\n" for n, (ja, en) in enumerate([("JA", "en"), *pairs])),
     "a.csv": lambda pairs: as_csv([("ja", "en"), *pairs]),
     "semicolons.csv": lambda pairs: as_csv([("My corpus",), (), ("ja", "en"), *pairs, ("", "")], delimiter=";"),
     "a.jsonl": lambda pairs: "".join(json.dumps({"translation": {"en": en, "ja": ja}}) + "\n" for ja, en in pairs),
     "flat": lambda pairs: "".join(json.dumps({"en": en, "ja": ja}, ensure_ascii=False) + "\n" for ja, en in pairs),
+    "array.json": lambda pairs: json.dumps([{"English": en, "jpn_Jpan": ja} for ja, en in pairs], indent=1) + "\n",
+    "one line.json": lambda pairs: json.dumps({"data": [{"en": en, "ja": ja} for ja, en in pairs]}) + "\n",
+    "dialogues": as_dialogues,
     "train-1.txt": lambda pairs: "".join(f"0.4 ||| B-94A0 ||| 3 ||| {ja} ||| {en}\n" for ja, en in pairs),
     "dev.txt": lambda pairs: "".join(f"B-94A0 ||| 3 ||| {ja} ||| {en}\n" for ja, en in pairs),
     "memory": lambda pairs: as_tmx([("EN-us", escape(en)), ("ja", escape(ja))] for ja, en in pairs),
@@ -132,11 +141,78 @@ def test_columns_by_number_with_or_without_a_header(read):
     assert read("a.txt", "ja\ten\n", header=False, **NUMBERED) == [("ja", "en")]
 
 
+@pytest.mark.parametrize(
+    "above",
+    [
+        "Japanese sentence\tEnglish sentence\n",
+        "にほんご\tEnglish\n",
+        "ja-JP\ten-US\n",
+        "ja_text\tText (en)\n",
+        "Our test set\t\nja\ten\n",
+        "Our test set\n\nSource\tTarget\n",
+    ],
+)
+def test_a_header_is_no_sentence(read, above):
+    assert read("a.tsv", f"{above}猫だ。\tA cat.\n犬だ。\tA dog.\n", **NUMBERED) == [
+        ("猫だ。", "A cat."),
+        ("犬だ。", "A dog."),
+    ]
+
+
+@pytest.mark.parametrize("first", [("英語。", "English."), ("朝七時に起こして", "wake me at seven please")])
+def test_a_first_sentence_is_no_header(read, first):
+    pairs = [first, ("猫だ。", "A cat."), ("犬だ。", "A dog.")]
+    assert read("a.tsv", "".join(f"{ja}\t{en}\n" for ja, en in pairs), **NUMBERED) == pairs
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_language_is_found_under_another_code(read, name):
+    assert read(name, WRITERS[name](PAIRS), ("jpn", "eng_Latn")) == PAIRS
+
+
+def test_another_region_is_not_taken_for_the_one_named(read):
+    with pytest.raises(InputError, match="its languages are en, pt-pt"):
+        read("a.tmx", as_tmx([[("en", "bus"), ("pt-PT", "autocarro")]]), ("en", "pt-BR"))
+
+
+@pytest.mark.parametrize(
+    ("segment", "sentence"),
+    [
+        ('Shut it<ph type="lb"/>first', "Shut it first"),
+        ("Shut it. <ut>&lt;br/></ut> Wait", "Shut it. Wait"),
+        ("Shut<ept>&lt;/li></ept><bpt>&lt;li></bpt>Wait", "Shut Wait"),
+        ("Press<ph>{1}</ph>twice<ph>{2}</ph>.", "Press twice."),
+        ("<bpt>&lt;b></bpt>S<ept>&lt;/b></ept>hut", "Shut"),
+    ],
+)
+def test_a_tmx_code_joins_no_words_and_splits_none(read, segment, sentence):
+    assert read("a.tmx", as_tmx([[("en", segment)]]), ["en"]) == [sentence]
+
+
+@pytest.mark.parametrize("characters", [125_000, 1_200_000])
+@pytest.mark.parametrize("place", [0, 1])
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_sweep_cuts_an_overlong_sentence_and_reads_on(read, name, place, characters):
+    pairs = [*PAIRS[:place], ("長い", 'so, "so" ' * (characters // 9)), *PAIRS[place:]]
+    rows = read(name, WRITERS[name](pairs), given_in="spec")
+    assert len(rows.pop(place)[1]) == reading.CUT_CHARACTERS
+    assert rows == PAIRS
+
+
+def test_an_overlong_line_is_never_held_whole(tmp_path):
+    (path := tmp_path / "a.gz").write_bytes(gzip.compress(b"one\n" + b"x" * 50_000_000 + b"\ntwo\n", 1))
+    tracemalloc.start()
+    lines = list(sentences(File(path, Reading(given_in="spec"))))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert lines == ["one", "x" * reading.CUT_CHARACTERS, "two"]
+    assert peak < 10_000_000
+
+
 def test_tabs_with_and_without_quoting(read):
     quoted = as_csv([("ja", "en"), *PAIRS], delimiter="\t")
     assert read("a.csv", quoted) == read("a.tsv", quoted, format="csv") == PAIRS
     assert read("a.tsv", quoted)[1] == ('"""引用"', '"""An open quote"')
-    assert "quoted as in CSV" in str(read.last.notes)
     assert read("sentences.csv", '1\tjpn\t"猫"\n', ["ja"], columns={"ja": 3}) == ['"猫"']
 
 
@@ -240,7 +316,7 @@ REFUSED = {
     "too few columns": ("a.tsv", "猫\n", NUMBERED, "line 1: has no column 2"),
     "a tab in a sentence": ("a.tsv", "猫\tcat\n犬\tだ\tdog\n", NUMBERED, "line 2: has 3 fields, but line 1 has 2"),
     "columns of codes": ("a.tsv", "ja\ten\t猫\tcat\nja\ten\t犬\tdog\n", {}, "line 1: is no header"),
-    "a doubtful header": ("a.tsv", "ja_text\ten_text\n猫\tcat\n", NUMBERED, "line 1: .* may be a header"),
+    "a doubtful header": ("a.tsv", "left\tright\n猫\tcat\n", NUMBERED, "line 1: .* may be a header"),
     "two separators": ("a.csv", "やあ, 君;Hi, you\n", NUMBERED, "cut it equally well"),
     "a broken tag": ("train.tags.en", "<talkid>1</talkid>\n<title>On\nbread</title>\n", {}, "line 2: a tag should"),
     "a repeated column": ("a.tsv", "ja\ten\ten\n", {}, "two columns called `en`"),
@@ -248,12 +324,12 @@ REFUSED = {
     "an open quote": ("a.csv", 'ja,en\n猫,cat\n犬,"dog\n鳥,bird\n', {}, "line 3: not valid CSV"),
     "a cut record": ("a.jsonl", '{"ja": "猫", "en": "cat"}\n{"ja": "犬', {}, "line 2: not a whole JSON"),
     "a lost key": ("a.jsonl", '{"ja": "猫", "en": "cat"}\n{"ja": "犬"}\n', {}, "line 2: has no `en`"),
-    "other keys": ("a.jsonl", '{"jpn": "猫", "text": "cat"}\n', {}, "line 1: has neither `translation.ja`"),
+    "other keys": ("a.jsonl", '{"kor": "猫", "text": "cat"}\n', {}, "line 1: has neither `translation.ja`"),
     "a list": ("a.jsonl", '{"ja": ["猫"], "en": "cat"}\n', {}, "`ja` is not text"),
     "half a character": ("a.jsonl", '{"ja": "\\ud83d", "en": "cat"}\n', {}, "line 1: holds half"),
     "a fifth field": ("dev.txt", "B ||| 1 ||| 猫 ||| cat\nB ||| 2 ||| 犬 ||| a ||| b\n", {}, "line 2: has 5 fields"),
     "two variants": ("a.tmx", as_tmx([[("en-US", "a"), ("en-GB", "b"), ("ja", "c")]]), {}, "has en-us and en-gb"),
-    "other languages": ("a.tmx", as_tmx([[("eng", "a"), ("jpn", "b")]]), {}, "its languages are eng, jpn"),
+    "other languages": ("a.tmx", as_tmx([[("eng", "a"), ("kor", "b")]]), {}, "its languages are eng, kor"),
     "cut XML": ("a.tmx", WRITERS["memory"](PAIRS)[:-20], {}, "line 5: not well-formed"),
     "a long segment": ("a.tmx", as_tmx([[("en", "a" * 100_001), ("ja", "b")]]), {}, "line 2: longer than the limit"),
     "entities": ("a.tmx", as_tmx([[("en", "&e12;"), ("ja", "b")]], f"<!DOCTYPE tmx [{LAUGHS}]>"), {}, "entit"),
@@ -267,6 +343,18 @@ REFUSED = {
     "an open segment": ("a.sgm", "<srcset>\n<seg>a\n<seg>b</seg>", {}, "line 2: a <seg> is not closed"),
     "two references": ("a.sgm", '<doc sysid="A"></doc>\n<doc sysid="B">', {}, "line 2: a second translation"),
     "other XML": ("a.xml", "<?xml version='1.0'?><xliff/>", {}, "not TMX, IWSLT's or WMT's"),
+    "labels that vary": ("a.tsv", "jpn\teng\t猫\tcat\njpn_Hira\teng\tいぬ\tdog\n", {}, "line 1: is no header"),
+    "a column of ids": ("a.tsv", "n1\tA cat.\nn2\tA dog.\nn3\tA bird.\n", NUMBERED, "column 1 holds ids"),
+    "an unknown header": ("a.tsv", "Nihongo go\tEigo\n猫だ。\tA cat.\n", NUMBERED, "line 1: .* may be a header"),
+    "swapped numbers": ("a.tsv", "English\tJapanese\nA cat.\t猫。\n", NUMBERED, "calls column 1 en, not ja"),
+    "a quoted line break": ("a.tsv", 'ja\ten\n猫\t"A\ncat"\n', {}, "line 3: has 1 fields.* `format: csv`"),
+    "a quoted header": ("a.tsv", '"ja"\t"en"\n"猫"\t"cat"\n', {}, "no header has.* `format: csv`"),
+    "commas for tabs": ("a.tsv", "猫,cat\n", NUMBERED, "no column 2.* `format: csv`"),
+    "two splits": ("a.json", '{"dev": [{"ja": "猫"}], "test": [{"ja": "犬"}]}', {}, "under dev and test"),
+    "a cut array": ("a.json", '[\n{"ja": "猫", "en": "cat"},\n{"ja": "犬', {}, "line 3: not valid JSON"),
+    "an LFS pointer": ("a.parquet", "version https://git-lfs.github.com/spec/v1\nsize 9\n", {}, "Git LFS pointer"),
+    "a web page": ("a.tsv", "<!DOCTYPE html>\n<title>Sign in</title>\n", {}, "a web page"),
+    "numbered lines": ("a.txt", "1. A cat.\n2. A dog.\n3. A bird.\n", {}, "its lines are numbered"),
     "an archive": ("a.zip", "PK\x03\x04", {}, "Unpack it"),
 }
 

@@ -55,7 +55,7 @@ def test_the_same_text_in_another_form_trains_nothing(run_here, spec):
         ({"train": {"path": {"ja": "train.ja"}}}, "train.path: has nothing for en"),
         ({"train": {"path": "a", "columns": {"ja": 0, "en": 1}}}, "counting from 1"),
         ({"encoding": "ebcdic-jp"}, "'ebcdic-jp' is unknown"),
-        ({"format": "xliff"}, "ja-en.format: should be 'text', 'aspec'"),
+        ({"format": "xliff"}, "ja-en.format: should be 'text', 'verbatim'"),
         ({"train": {"path": "train.{lang}", "evaluation_only": True}}, "is for a whole test set"),
         ({"train": {"path": "train.{lang}", "sha256": "0" * 64}}, "train.ja has the checksum"),
         ({"train": "http://127.0.0.1:1/train.{lang}"}, "a URL needs its checksum"),
@@ -158,7 +158,9 @@ def test_sides_in_the_wrong_language_get_a_warning(run_here, spec, toy_text):
 
 def test_three_letter_codes_and_columns_of_numbers_are_checked_too(run_here, spec):
     write_lines(spec.with_name("ids"), map(str, range(10**6, 10**6 + 300)))
-    pairs = {"data.parallel.eng-ita.train": {"eng": "train.it", "ita": "train.en"}, "data.monolingual.en": "ids"}
+    files = {split: {"eng": f"{split}.en", "ita": f"{split}.it"} for split in ("dev", "test")}
+    files["train"] = {"eng": "train.it", "ita": "train.en"}
+    pairs = {"data.parallel.eng-ita": files, "data.monolingual.en": "ids", "sweep.task": ["ja-en", "eng-ita"]}
     assert list(corpus_warnings(run_here(ONE_CELL | pairs)[0])) == [
         "data.parallel.eng-ita.train: the sides look swapped.",
         "data.monolingual.en: the en text looks like no language, wholly or in part.",
