@@ -2,19 +2,24 @@
 
 import logging
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
 from ...datasets.errors import InputError
-from ...datasets.text import aligned_lines
+from ...datasets.language import CODE
 from ...datasets.vocabulary import spaces_its_words
-from ..planning.tasks import LANGUAGE
 from ..reports.document import MARKS
 from ..spec import CompareSettings, ScoringSettings
 from .comparisons import Row, System, judge
+from .output_files import read_outputs
+from .references import where_referenced
 from .scoring import score_lines
 from .significance import Output
 
@@ -23,22 +28,33 @@ Files = str | Path | Sequence[str | Path]
 
 log = logging.getLogger(__name__)
 
+_SCRIPTS = {
+    "ja-mecab": {"HIRAGANA", "KATAKANA"},
+    "ko-mecab": {"HANGUL"},
+    "zh": {"CJK"},
+    "char": {"THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN", "TAI", "NEW", "JAVANESE", "BALINESE", "YI"},
+}
+"""How the Unicode names of the letters that call for a tokeniser begin. Kana outweighs kanji."""
+
+
+def _suited_tokeniser(line: str) -> str:
+    scripts = {unicodedata.name(letter, "").partition(" ")[0] for letter in set(line) if letter.isalpha()}
+    return next((tokeniser for tokeniser, names in _SCRIPTS.items() if scripts & names), "13a")
+
 
 def _check_tokeniser(references: list[str], path: str | Path, language: str, scoring: ScoringSettings) -> None:
-    """`--lang jp`, or the source's code, would give the score of another tokeniser."""
-    unspaced = sum(not spaces_its_words(line) for line in references) / len(references)
-    if scoring.tokenize:
+    """The source's code would give the score of another tokeniser."""
+    lines = [line for line in references if line.strip()]
+    suited, chosen = Counter(map(_suited_tokeniser, lines)), scoring.tokeniser(language)
+    if scoring.tokenize or suited[chosen] > len(lines) / 10:
         return
-    if unspaced > 0.5 and scoring.tokeniser(language) == "13a":
-        raise InputError(
-            f"{path} has no spaces between its words, unlike '{language}'. Check --lang, or give --tokenize."
-        )
-    if not unspaced and scoring.tokeniser(language) != "13a":
-        raise InputError(f"{path} has spaces between its words, unlike '{language}'. Check --lang, or give --tokenize.")
-
-
-def _in_pieces(lines: list[str]) -> bool:
-    return sum("@@ " in line or "\u2581" in line for line in lines) > len(lines) / 10
+    if chosen == "13a" and not all(map(spaces_its_words, lines)):
+        problem = "has no spaces between its words"
+    elif (commonest := suited.most_common(1)[0][0]) == "13a" and chosen != "ko-mecab":
+        problem = "has spaces between its words"
+    else:
+        problem = f"is in a script that calls for the tokeniser {commonest}"
+    raise InputError(f"{path} {problem}, unlike '{language}'. Check --lang, or give --tokenize.")
 
 
 def compare_outputs(
@@ -48,29 +64,29 @@ def compare_outputs(
     baselines: int,
     scoring: ScoringSettings,
     settings: CompareSettings,
+    reading: Mapping[str, Any] | None = None,
 ) -> list[Row]:
-    """The first so many `systems` are the `baselines`."""
+    """The first so many `systems` are the `baselines`. `reading` is as in `read_outputs`."""
     if not 1 <= baselines <= (most := min(len(systems), len(MARKS))):
         raise InputError(f"the number of baselines must be from 1 to {most}.")
-    if not re.fullmatch(LANGUAGE, language):
+    if not re.fullmatch(CODE, language):
         raise InputError(f"'{language}' is no language code. Give that of the references, such as en or ja.")
     runs = [[files] if isinstance(files, str | Path) else list(files) for files in systems]
-    paths = list(dict.fromkeys([reference, *(path for files in runs for path in files)]))
-    lines = dict(zip(paths, aligned_lines(*paths), strict=True))
-    _check_tokeniser(references := lines[reference], reference, language, scoring)
-    for path in (path for path in paths if _in_pieces(lines[path]) and not _in_pieces(references)):
-        raise InputError(f"{path} is still in subword pieces. Join them before scoring.")
-    rows, table = [], []
+    references, *written = read_outputs([reference, *chain(*runs)], language, reading or {})
+    _check_tokeniser(references, reference, language, scoring)
+    if blank := sum(not line.strip() for line in references):
+        log.warning("%s: lines with a blank reference are left out of the scores: %s.", reference, f"{blank:,}")
+    rows, table, unscored = [], [], iter(written)
     for index, files in enumerate(runs):
-        texts = [lines[path] for path in files]
+        texts = [where_referenced(lines, references) for lines in islice(unscored, len(files))]
         if not texts or len(set(map(tuple, texts))) < len(texts):
             raise InputError(f"{', '.join(map(str, files))}: the seeds of a system need different outputs.")
         name = ",".join(map(str, files))
         log.info("Scoring %s", name)
         scored = [score_lines(text, references, scoring.tokeniser(language), scoring.lowercase) for text in texts]
-        row = {"system": name} | scored[0][0]
-        row |= {key: fmean(own[key] for own, _ in scored) for key in ("bleu", "chrf", "ribes", "length_ratio")}
-        rows.append(row | {"precisions": np.mean([own["precisions"] for own, _ in scored], axis=0).tolist()})
+        row = {"system": name} | scored[0][0] | {"blank_references": blank}
+        row |= {key: fmean(scores[key] for scores, _ in scored) for key in ("bleu", "chrf", "ribes", "length_ratio")}
+        rows.append(row | {"precisions": np.mean([scores["precisions"] for scores, _ in scored], axis=0).tolist()})
         outputs = [Output(counts.copy, settings.resamples) for _, counts in scored]
         against = [None if other == index else other for other in range(baselines)]
         table.append(System(index, name, [outputs], baselines=against))
