@@ -231,7 +231,7 @@ def test_the_same_seeds_in_another_order_are_a_tie():
         (("ref", ["a1", "short"], "en"), "short has 199 lines, but ref has 200"),
         (("ref", ["a1", "nothing"], "en"), "nothing: no such file"),
         (("ref", [["a1", "a1"], "b1"], "en"), "need different outputs"),
-        (("ja", ["ja"], "jp"), "no spaces between its words"),
+        (("ja", ["ja"], "en"), "no spaces between its words"),
         (("ref", ["a1"], "ja"), "has spaces between its words"),
         (("ref", ["pieces"], "en"), "still in subword pieces"),
         (("ref", ["a1"], "ja-en"), "no language code"),
