@@ -13,8 +13,9 @@ import shlex
 import shutil
 import subprocess
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from itertools import dropwhile
+from pathlib import Path
 
 from ..errors import InputError
 from .knp_output import WrongAnswer, read
@@ -84,7 +85,7 @@ def version(settings: KnpSettings) -> str:
     identity: dict[str, object] = {"revision": REVISION, "probe": analyses.hexdigest()[:12]}
     for program in ("juman", "knp"):
         command, flags = _command(settings, f"{program}_command"), _words(settings, f"{program}_flags")
-        identity[program] = _reported_version([*command, *flags, "-v"], settings.startup_seconds)
+        identity[program] = _program_version(program, command, flags, settings.startup_seconds)
         identity[f"{program}_flags"] = shlex.join([*_options(command), *flags])
     identity["knp_flags_without_heads"] = shlex.join(_words(settings, "knp_flags_without_heads"))
     return json.dumps(identity, ensure_ascii=False)
@@ -104,13 +105,38 @@ def _start(settings: KnpSettings, heads: bool) -> tuple[Pipeline, str]:
             if parse is None or len(parse.ends) == 1:
                 raise WrongAnswer(f"the answer has no bunsetsu{' with heads' if heads else ''}: {answer[:200]!r}")
         except (NoAnswer, WrongAnswer) as error:
-            advice = f"data.knp.{knp_flags} must select KNP's table format. " * isinstance(error, WrongAnswer)
+            on_failure.close()
+            _check_juman(juman, settings.startup_seconds)
+            advice = _FIX
+            if isinstance(error, WrongAnswer):
+                advice = f"data.knp.{knp_flags} must select KNP's table format. {_FIX}"
             raise InputError(
-                f"data.knp: `{shlex.join(juman)} | {shlex.join(knp)}` cannot parse a test sentence: {error}. "
-                f"{advice}{_FIX}"
+                f"data.knp: `{shlex.join(juman)} | {shlex.join(knp)}` cannot parse a test sentence: {error}. {advice}"
             ) from error
         on_failure.pop_all()
     return pipeline, answer
+
+
+def _check_juman(juman: Sequence[str], seconds: float) -> None:
+    """Tries the analyser alone, since whatever is wrong with it also shows as a fault of KNP's."""
+    try:
+        with closing(Pipeline(juman, ["cat"])) as pipeline:
+            (answer,) = pipeline.answers([PROBE], seconds)
+    except NoAnswer as error:
+        fault = f"gives no answer to a test sentence: {error}"
+    else:
+        # A morpheme's line starts with its surface, and has at least 11 columns. An alternative's starts with @.
+        rows = [line.split(" ") for line in answer.splitlines() if not line.startswith(("@ ", "#"))]
+        if "".join(row[0] for row in rows if len(row) >= 11) == PROBE:
+            return
+        if answer.strip():
+            fault = f"does not print a test sentence's morphemes in JUMAN's format, but {answer[:200]!r}"
+        else:
+            fault = "prints only EOS for a test sentence, as Debian 12's package does for any input"
+    raise InputError(
+        f"data.knp.juman_command: JUMAN (`{shlex.join(juman)}`) {fault}. Check data.knp.juman_flags, use another build "
+        "of JUMAN or Juman++ (docs/knp.md shows how to run one from Docker), or set data.parser to builtin."
+    )
 
 
 def _words(settings: KnpSettings, name: str) -> list[str]:
@@ -137,16 +163,29 @@ def _options(command: Sequence[str]) -> list[str]:
     return [word for word in words if not (os.sep in word and shutil.which(word))]
 
 
-def _reported_version(command: Sequence[str], seconds: float) -> str:
+def _program_version(program: str, command: Sequence[str], flags: Sequence[str], seconds: float) -> str:
+    """What it prints for -v. A build that has no number to print is known by its files instead."""
+    asking = [*command, *flags, "-v"]
     try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds)
+        done = subprocess.run(asking, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds)
     except subprocess.TimeoutExpired as error:
-        raise InputError(f"data.knp: `{shlex.join(command)}` did not finish in {seconds:g} s. {_FIX}") from error
+        raise InputError(f"data.knp: `{shlex.join(asking)}` did not finish in {seconds:g} s. {_FIX}") from error
     # Juman++ answers on stdout, the others on stderr, where Docker may add warnings of its own.
     printed = (done.stdout + b"\n" + done.stderr).decode(errors="replace")
-    if found := re.search(r"(?im)^(?:juman|knp)\S* .*\d.*", printed):
-        return found.group().strip()
-    raise InputError(
-        f"data.knp: `{shlex.join(command)}` printed no version, but {printed.strip()[:200]!r}. "
-        "A wrapper script must pass its arguments on."
-    )
+    if numbered := re.search(r"(?im)^(?:juman|knp)\S* .*\d.*", printed):
+        return numbered.group().strip()
+    if program == "knp" and not printed.strip():  # then it would not get the flags that decide its parses either
+        raise InputError(
+            f"data.knp: `{shlex.join(asking)}` printed nothing. A wrapper script must pass its arguments on."
+        )
+    named = re.search(r"(?im)^(?:juman|knp).*", printed)
+    return f"{named.group().strip() if named else program} (build {_files_digest(command)})"
+
+
+def _files_digest(command: Sequence[str]) -> str:
+    """Of the program, and of any script or other file that the command names."""
+    digest = hashlib.sha256()
+    for word in (shutil.which(command[0]) or command[0], *command[1:]):
+        if os.path.isfile(word):  # noqa: PTH113, since a word may be too long for a path
+            digest.update(Path(word).read_bytes())
+    return digest.hexdigest()[:12]

@@ -184,7 +184,7 @@ def test_a_forgotten_parser_stops_its_programs(tmp_path):
         ({"juman_command": ""}, "data.knp.juman_command: there is no program"),
         ({"knp_flags": "-r 'open"}, "data.knp.knp_flags: No closing quotation"),
         ({"knp_command": python("import sys; sys.exit('no rc file')")}, "KNP ended with status 1.*no rc"),
-        ({"juman_command": python("input(); print('EOS', flush=True); input()")}, "no bunsetsu"),
+        ({"juman_command": python("input(); print('EOS', flush=True); input()")}, r"JUMAN \(.*prints only EOS"),
         ({"knp_command": python("print('本を──┐\\nEOS', flush=True); input()")}, "table format"),
         ({"knp_flags": "-bnst"}, "no bunsetsu with heads.*data.knp.knp_flags "),
         ({"knp_command": python("import time; time.sleep(120)"), "startup_seconds": 0.2}, "within 0.2 s"),
@@ -197,6 +197,51 @@ def test_a_broken_installation_is_an_input_error(tmp_path, changes, message):
     with pytest.raises(InputError, match=message):
         KnpParser(toy(tmp_path, **changes)).parse(LINES, True)
     assert set(psutil.Process().children()) <= set(before)
+
+
+@pytest.mark.parametrize(
+    ("code", "fault"),
+    [
+        ("import sys\nfor _ in sys.stdin: print('EOS', flush=True)", "prints only EOS"),
+        ("import sys\nfor _ in sys.stdin: print('名詞\\nEOS', flush=True)", "does not print .* in JUMAN's format"),
+        ("import sys; sys.exit('no jumanrc')", "gives no answer.*no jumanrc"),
+    ],
+)
+def test_a_broken_juman_is_named_as_the_cause(tmp_path, code, fault):
+    with pytest.raises(InputError, match=rf"(?s)^data.knp.juman_command: JUMAN .*{fault}") as refusal:
+        version(toy(tmp_path, juman_command=python(code)))
+    assert "knp_flags" not in str(refusal.value)
+
+
+def wrapped(folder, name, command, on_v):
+    """A program that works as `command`, and answers -v with the shell's `on_v`."""
+    (folder / name).write_text(f'#!/bin/sh\ncase "$*" in *-v) {on_v}; exit;; esac\nexec {command} "$@"\n')
+    (folder / name).chmod(0o755)
+    return shlex.quote(str(folder / name))
+
+
+@pytest.mark.parametrize("on_v", ["echo 'juman ' >&2", "echo JUMAN", 'echo "usage: $0"; false', "true"])
+def test_a_juman_that_prints_no_number_is_known_by_its_file(tmp_path, on_v):
+    settings = toy(tmp_path)
+    builds = {
+        "first": settings.juman_command,
+        "moved": settings.juman_command,
+        "other": f"env {settings.juman_command}",
+    }
+    first, moved, other = (
+        version(replace(settings, juman_command=wrapped(tmp_path, name, command, on_v)))
+        for name, command in builds.items()
+    )
+    assert first == moved != other
+    assert json.loads(first)["juman"].lower().startswith("juman (build ")
+
+
+def test_knp_needs_no_number_either_but_must_get_its_flags(tmp_path):
+    settings = toy(tmp_path)
+    nameless = replace(settings, knp_command=wrapped(tmp_path, "knp", settings.knp_command, "echo knp"))
+    assert json.loads(version(nameless))["knp"].startswith("knp (build ")
+    with pytest.raises(InputError, match="must pass its arguments on"):
+        version(replace(settings, knp_command=wrapped(tmp_path, "knp", settings.knp_command, "true")))
 
 
 def test_a_program_that_cannot_be_executed_is_an_input_error(tmp_path):
