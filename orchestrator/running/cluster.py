@@ -14,10 +14,11 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 
 from ...datasets.errors import InputError
+from .watchdog import watched
 
 _TOKEN = secrets.token_hex(32)  # one for the process, since Ray keeps the first token that it reads
 _DRIVER = {"RAY_USAGE_STATS_ENABLED": "0"}
@@ -75,26 +76,55 @@ def _ctrl_c_deferred() -> Iterator[None]:
             signal.raise_signal(signal.SIGINT)
 
 
-def _shut_down(scratch: Path) -> None:
-    """Agents that are still starting outlive `ray.shutdown`. Ours descend from a process that names `scratch`."""
-    import psutil
+def _shut_down() -> None:
     import ray
 
     with _ctrl_c_deferred():
-        ours = []
-        for child in psutil.Process().children():
-            with suppress(psutil.Error):
-                if any(str(scratch) in word for word in child.cmdline()):
-                    ours += [child, *child.children(recursive=True)]
         ray.shutdown(wait_for_processes=True)
-        for process in ours:
-            with suppress(psutil.Error):
-                process.kill()
+
+
+def _cause(error: Exception) -> str:
+    return " ".join(str(error).split())[:400].removesuffix(".") or type(error).__name__
+
+
+def _join(address: str) -> None:
+    import ray
+
+    try:
+        ray.init(
+            address, runtime_env={"env_vars": WORKER_VARIABLES}, logging_level=logging.CRITICAL, log_to_driver=False
+        )
+    except Exception as error:  # Ray raises many kinds, plain `Exception` among them
+        raise InputError(f"cannot join Ray at {address}: {_cause(error)}.") from None
+
+
+def _start(scratch: Path, cpus: int | None, home: str) -> None:
+    import ray
+    from ray._private import ray_constants
+
+    ray_constants.ENABLE_RAY_CLUSTER = False  # in case the caller had imported Ray already
+    try:
+        with _ctrl_c_deferred():  # `shutdown` cannot stop a Ray that is half started
+            ray.init(
+                "local",
+                num_cpus=cpus,
+                include_dashboard=False,
+                object_store_memory=_OBJECT_STORE_BYTES,
+                runtime_env={"env_vars": WORKER_VARIABLES | _ON_LOOPBACK | {"HOME": home}},
+                _temp_dir=str(scratch),
+                logging_level=logging.CRITICAL,  # it would log the traceback of what it then raises
+                log_to_driver=False,
+            )
+    except Exception as error:
+        raise OSError(
+            f"Ray did not start: {_cause(error)}. The machine may be too busy, or short of memory or of space "
+            f"in {scratch.parent}"
+        ) from error
 
 
 @contextmanager
 def ray_session(address: str | None, cpus: int | None) -> Iterator[Path]:
-    """Yields a scratch folder. Whatever ends the block, a Ray started here is stopped and its files removed."""
+    """Yields a scratch folder. Whatever ends the block or the process, a Ray started here is stopped and removed."""
     if cpus is not None and (cpus < 1 or address):
         raise InputError("--cpus takes a number from 1 up, and does not go with --address.")
     with ExitStack() as stack:
@@ -106,32 +136,19 @@ def ray_session(address: str | None, cpus: int | None) -> Iterator[Path]:
         stack.enter_context(variables_set(_DRIVER if address else private_ray_environment(scratch)))
         stack.enter_context(redirect_stdout(sys.stderr))  # Ray prints its warnings, and stdout is for results
         import ray
-        from ray._private import ray_constants
-        from ray.exceptions import AuthenticationError
 
         if ray.is_initialized():
             raise InputError("this process is already connected to Ray. Call ray.shutdown() first.")
-        stack.callback(_shut_down, scratch)
+        marks = {} if address else stack.enter_context(watched(scratch))
+        stack.callback(_shut_down)
         on_sigterm = signal.getsignal(signal.SIGTERM)
-        quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
         if address:
-            try:
-                ray.init(address, runtime_env={"env_vars": WORKER_VARIABLES}, **quiet)
-            except (ConnectionError, ValueError, AuthenticationError) as error:
-                raise InputError(f"cannot join Ray at {address}: {error}") from None
+            _join(address)
         else:
-            ray_constants.ENABLE_RAY_CLUSTER = False  # in case the caller had imported Ray already
-            with _ctrl_c_deferred():  # `shutdown` cannot stop a Ray that is half started
-                ray.init(
-                    "local",
-                    num_cpus=cpus,
-                    include_dashboard=False,
-                    object_store_memory=_OBJECT_STORE_BYTES,
-                    runtime_env={"env_vars": WORKER_VARIABLES | _ON_LOOPBACK | {"HOME": home}},
-                    _temp_dir=str(scratch),
-                    **quiet,
-                )
+            with variables_set(marks):  # not for longer, or the caller's own children would be taken for Ray's
+                _start(scratch, cpus, home)
             os.environ["HOME"] = home
+        logging.getLogger("ray").setLevel(logging.ERROR)
         if on_sigterm is not None and _on_main_thread():
             signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own would exit without our clean-up
         yield scratch
