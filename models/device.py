@@ -32,6 +32,19 @@ def send(values: np.ndarray | Tensor, device: torch.device) -> Tensor:
     return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
 
 
+def cuda_problem() -> str | None:
+    """Why torch cannot train on a GPU in this process, if it cannot."""
+    if not torch.cuda.is_available():
+        return f"torch {torch.__version__} finds no CUDA device"
+    try:
+        torch.ones(8, 8, device="cuda").matmul(torch.ones(8, 8, device="cuda")).sum().item()
+    except RuntimeError as error:  # such as a card that is too old for this build
+        cause = str(error).strip().partition("\n")[0]
+        if "out of memory" not in cause and "busy" not in cause:  # those pass when another job ends
+            return f"torch {torch.__version__} fails on it: {cause}"
+    return None
+
+
 def cuda_is_poisoned() -> bool:
     """After an illegal access or a failed assertion in a kernel, every CUDA call fails until the process ends."""
     if torch.cuda.is_initialized():

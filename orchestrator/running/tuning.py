@@ -2,6 +2,7 @@
 
 import logging
 import os
+import socket
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -22,6 +23,7 @@ from .capacity import Capacity
 from .cluster import variables_set
 from .deaths import RETRIES, cause_of
 from .execution import Failure, execute
+from .gpus import problem_here
 from .nodes import Expected, unfit
 
 Config = dict[str, Any]
@@ -39,6 +41,8 @@ class Worker:
     expected: Expected
 
     def unfit(self) -> str | None:
+        if self.machine.device == "cuda" and (problem := problem_here()):
+            return f"{socket.gethostname()}: Ray reports a GPU, but {problem}"
         return unfit(self.expected, self.store)
 
     def execute(self, state: State, step: Step) -> Failure | None:
