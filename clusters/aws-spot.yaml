@@ -1,6 +1,7 @@
 # A head without a GPU, which reads and parses, and up to eight spot GPU workers that come and go with the trials.
-# Give `run` an s3:// address as --out. See docs/clusters.md.
+# `ray up` needs boto3 on your machine. Give `run` an s3:// address as --out. See docs/clusters.md.
 cluster_name: mtsweep
+auth_mode: token                     # `ray up` makes a token, and copies it to each node
 max_workers: 8
 idle_timeout_minutes: 5
 provider:
@@ -11,8 +12,8 @@ provider:
 auth:
   ssh_user: ubuntu
 
-# Both types need an image with Python 3.11 or later and Docker, and the workers' with NVIDIA's driver, such as a
-# Deep Learning Base AMI. Both need an instance profile that may read and write the bucket. The head's must also
+# Both types need an image with Python 3.14 and Docker, and the workers' with NVIDIA's driver, such as a Deep Learning
+# Base AMI with Python added. Both need an instance profile that may read and write the bucket. The head's must also
 # allow EC2, and iam:PassRole on the workers' role, or no worker can be started.
 head_node_type: head
 available_node_types:
@@ -44,25 +45,22 @@ file_mounts:                         # not the whole checkout: `ray up` reads ev
   ~/mtsweep/pyproject.toml: pyproject.toml
   ~/mtsweep/constraints.txt: constraints.txt
   ~/mtsweep/README.md: README.md
-  ~/.ray/auth_token: ~/.ray/auth_token
+  ~/mtsweep/.python-version: .python-version
+  ~/mtsweep/clusters/install.sh: clusters/install.sh
 rsync_exclude: [__pycache__]
 
 setup_commands:
-  - test -d ~/mtsweep-venv || python3 -m venv ~/mtsweep-venv
-  - >-
-    ~/mtsweep-venv/bin/pip install --quiet --editable ~/mtsweep boto3
-    --constraint ~/mtsweep/constraints.txt
-  - >-
-    grep -qs mtsweep-venv ~/.bashrc ||
-    echo 'export PATH=~/mtsweep-venv/bin:$PATH RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0' >> ~/.bashrc
+  - bash ~/mtsweep/clusters/install.sh '~/mtsweep-venv/bin' boto3 # the start of each node's PATH; the autoscaler's SDK
   - docker pull kunlp/jumanpp-knp    # for `parser: knp`; set the commands under `data.knp` as docs/knp.md shows
 head_setup_commands: []
 
+# Autoscaler v1 is the one that mtsweep is tested with.
 head_start_ray_commands:
   - ray stop
   - >-
-    RAY_AUTH_MODE=token ray start --head --port=6379 --dashboard-host=127.0.0.1 --disable-usage-stats
+    ulimit -n 65536; RAY_enable_autoscaler_v2=0
+    ray start --head --port=6379 --dashboard-host=127.0.0.1 --disable-usage-stats
     --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:
   - ray stop
-  - RAY_AUTH_MODE=token ray start --address=$RAY_HEAD_IP:6379
+  - ulimit -n 65536; ray start --address=$RAY_HEAD_IP:6379

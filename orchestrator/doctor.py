@@ -42,9 +42,10 @@ def _try(subject: str, check: Callable[[], str], needed: bool = True) -> Finding
 def _gpu() -> str:
     import torch
 
-    if not torch.cuda.is_available():
-        raise InputError(f"torch {torch.__version__} finds none on this machine.")
-    torch.ones(8, 8, device="cuda").matmul(torch.ones(8, 8, device="cuda")).sum().item()
+    from ..models.device import cuda_problem
+
+    if problem := cuda_problem():
+        raise InputError(f"{problem}.")
     return f"{torch.cuda.device_count()} x {torch.cuda.get_device_name()}, torch {torch.__version__}"
 
 
@@ -92,6 +93,13 @@ def _ray(spec: Spec, steps: list[Step], out: str, address: str | None) -> str:
     return f"nodes checked: {nodes}; trials at once: up to {at_once}, with {each} each"
 
 
+def _workers(address: str) -> str:
+    with ray_session(address, None):
+        from .running.roll_call import roll_call
+
+        return roll_call()
+
+
 def _mlflow(spec: Spec) -> str:
     quiet_mlflow()
     import mlflow
@@ -108,9 +116,9 @@ def examine(path: str | None, out: str, changes: Mapping[str, Any], address: str
     steps: list[Step] = []
 
     def plan() -> str:
-        own = api.prepare(str(path), out, changes)[0].plan
-        steps.extend(own.steps.values())
-        return f"{len(own.cells)} cells; the files of {len(own.corpora)} corpora start as they should"
+        planned = api.prepare(str(path), out, changes)[0].plan
+        steps.extend(planned.steps.values())
+        return f"{len(planned.cells)} cells; the files of {len(planned.corpora)} corpora start as they should"
 
     if path:
         yield _try("spec", plan)
@@ -119,4 +127,6 @@ def examine(path: str | None, out: str, changes: Mapping[str, Any], address: str
     yield _try("KNP", lambda: _parser("knp", spec.data), needed=spec.data.parser == "knp")
     yield _try("storage", lambda: _storage(out))
     yield _try("Ray", lambda: _ray(spec, steps, out, address))
+    if address:
+        yield _try("workers", lambda: _workers(address))
     yield _try("MLflow", lambda: _mlflow(spec))

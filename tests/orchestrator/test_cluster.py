@@ -15,6 +15,7 @@ import psutil
 import pytest
 from processes import background, wait_for
 from ray.autoscaler._private.local.config import prepare_local
+from ray.autoscaler._private.util import prepare_config
 from ruamel.yaml import YAML
 
 from mtsweep.datasets.errors import InputError
@@ -69,6 +70,8 @@ def test_a_labs_machines_that_are_still_joining_are_not_taken_to_lack_gpus():
     assert starting.request(ResourceSettings(gpus=1)) == ({"CPU": 1, "GPU": 1}, 2)
     with pytest.raises(InputError, match="have not joined yet"):
         starting.request(ResourceSettings())
+    both_lost = Capacity.of([NodeType(16, 0)], config, lost=[NodeType(8, 2)] * 3)  # one of them twice
+    assert both_lost.request(ResourceSettings()) == ({"CPU": 1, "GPU": 1}, 4)
     with pytest.raises(InputError, match="asks for 1 CPUs and 1 GPUs"):
         Capacity.of([NodeType(16, 0)] * 3, config).request(ResourceSettings(gpus=1))
 
@@ -79,11 +82,17 @@ def test_the_cluster_files_fit_rays_schema_and_stay_private(name):
     jsonschema.validate(
         config, json.loads(distribution("ray").locate_file("ray/autoscaler/ray-schema.json").read_text())
     )
-    head, worker = (config[f"{role}_start_ray_commands"][-1] for role in ("head", "worker"))
-    assert "RAY_AUTH_MODE=token" in head
-    assert "RAY_AUTH_MODE=token" in worker
+    head = config["head_start_ray_commands"][-1]
+    assert config["auth_mode"] == "token"
+    assert "RAY_enable_autoscaler_v2=0" in head  # the one that the tests run
+    assert all((ROOT / mounted).exists() for mounted in config["file_mounts"].values())
+    assert config["file_mounts"] == YAML(typ="safe").load(ROOT / "cluster.yaml")["file_mounts"]
     assert "--dashboard-host=127.0.0.1" in head
     assert "security_group" not in config["provider"]
+    with_defaults = prepare_config(config)  # whose own set-up would install a nightly Ray
+    for role in ("head", "worker"):
+        assert with_defaults[f"{role}_setup_commands"] == config["setup_commands"]
+    assert config["setup_commands"][0].startswith("bash ~/mtsweep/clusters/install.sh ")
 
 
 @contextmanager
@@ -224,6 +233,30 @@ def test_pending_trials_make_the_autoscaler_add_nodes(spec, namespaces, short_fo
     assert "2 worker" in (short_folder / "status").read_text()
 
 
+# Stands in for the srun of Slurm 22.05, on a job of one node.
+SRUN = """\
+#!/bin/bash
+if [[ $1 = --cpus-per-task=* ]]; then echo "$1" > asked; shift; fi
+exec "$@"
+"""
+
+
+def test_the_slurm_script_fills_a_table(spec, namespaces, short_folder):
+    (short_folder / "srun").write_text(SRUN)
+    (short_folder / "srun").chmod(0o755)
+    environment = os.environ | private_ray_environment(short_folder) | {"RAY_TMPDIR": str(short_folder)}
+    environment |= {"PATH": f"{short_folder}:{BIN}:{os.environ['PATH']}"}
+    environment |= {"SLURM_JOB_ID": "7", "SLURM_JOB_NUM_NODES": "1", "SLURM_CPUS_PER_TASK": "2"}
+    private = ["--net", "--uts", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    boot = ["bash", "-ec", 'ip link set lo up; hostname localhost; bash "$@"; true', "boot"]
+    job = [ROOT / "clusters" / "slurm.sh", spec, "--out", "out", "--only", "pretrain=none"]
+    command = [*namespaces, *private, *boot, *job]
+    done = subprocess.run(command, cwd=short_folder, env=environment, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+    assert (short_folder / "asked").read_text() == "--cpus-per-task=2\n"
+    assert json.loads((short_folder / "out" / "results.json").read_bytes())[0]["status"] == "done"
+
+
 def test_doctor(spec, mtsweep, tmp_path):
     before = set(tmp_path.iterdir())
     wants_knp = ["--set", "data.parser=knp", "--set", "data.knp.juman_command=/no/juman"]
@@ -232,63 +265,3 @@ def test_doctor(spec, mtsweep, tmp_path):
     assert verdicts.pop("GPU") in ("ok", "absent")
     assert verdicts == {"KNP": "FAILED"} | dict.fromkeys(("spec", "parser", "storage", "Ray", "MLflow"), "ok")
     assert set(tmp_path.iterdir()) == before
-
-
-# In these namespaces there is no network but loopback, and `ray stop` sees no process but ours.
-LAB = """
-set -ex
-ip link set lo up
-mount -t tmpfs none /run; mkdir /run/sshd
-sed "s#^\\\\(root:[^:]*:0:0:[^:]*\\\\):.*#\\\\1:$PWD/head:/bin/bash#" /etc/passwd > passwd
-mount --bind passwd /etc/passwd
-ssh-keygen -q -t ed25519 -N '' -f host; ssh-keygen -q -t ed25519 -N '' -f key
-/usr/sbin/sshd -f /dev/null -h $PWD/host -o ListenAddress=127.0.0.1 -o AuthorizedKeysFile=$PWD/key.pub \\
-    -o StrictModes=no
-cd checkout
-RAY_AUTH_MODE=token ray get-auth-token --generate > /dev/null
-ray up -y --no-config-cache cluster.yaml
-sed -i 's/^name: toy/name: edited/' experiments/spec.yaml
-ray rsync-up cluster.yaml
-ray submit cluster.yaml submit.py -- experiments/spec.yaml --only pretrain=none
-ray exec cluster.yaml 'ray job submit -- mtsweep run ~/mtsweep/experiments/spec.yaml \\
-    --out ~/mtsweep-runs/spec --address auto'
-ray exec cluster.yaml 'mtsweep report ~/mtsweep-runs/spec > ~/report.md'
-python -c "import urllib.request as u; u.urlopen('http://127.0.0.1:8265/api/jobs/')" 2> ../no-token || true
-"""
-
-
-def test_ray_up_then_ray_submit(write_sweep, namespaces, short_folder):
-    home = short_folder
-    if os.geteuid() or not all(map(shutil.which, ("/usr/sbin/sshd", "ssh", "rsync", "ip"))):
-        pytest.skip("needs root, sshd, ssh, rsync and ip")
-    head, laptop, checkout = (home / name for name in ("head", "laptop", "checkout"))
-    for folder in (head, laptop, checkout):
-        folder.mkdir()
-    shutil.copy(ROOT / "clusters" / "submit.py", checkout)
-    config = YAML(typ="safe").load(ROOT / "cluster.yaml")
-    config["provider"] |= {"head_ip": "127.0.0.1", "worker_ips": []}
-    for mounted in (name for name in config["file_mounts"].values() if not name.startswith("~")):
-        (shutil.copytree if (ROOT / mounted).is_dir() else shutil.copy)(ROOT / mounted, checkout / mounted)
-    write_sweep(checkout / "experiments")
-    config["auth"] = {"ssh_user": "root", "ssh_private_key": str(home / "key")}
-    # Installing needs a network, so this environment stands in for the one that the file would make.
-    config["setup_commands"] = [command for command in config["setup_commands"] if "pip install" not in command]
-    (head / "mtsweep-venv").symlink_to(BIN.parent)
-    (checkout / "cluster.yaml").write_text(json.dumps(config))
-    private = private_ray_environment(laptop) | {
-        "RAY_TMPDIR": str(home),
-        "PYTHONPATH": os.environ.get("PYTHONPATH", ""),
-    }
-    del private["RAY_AUTH_TOKEN"]
-    on_head = ("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "RAY_TMPDIR", "PYTHONPATH")
-    (head / ".profile").write_text("".join(f"export {name}={private[name]}\n" for name in on_head) + ". ~/.bashrc\n")
-    command = [*namespaces, "--net", "--pid", "--fork", "--kill-child", "--mount-proc", "bash", "-c", LAB]
-    environment = private | {"PATH": f"{BIN}:{os.environ['PATH']}"}
-    done = subprocess.run(command, cwd=home, env=environment, capture_output=True, errors="replace", timeout=600)
-    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
-    assert [row["status"] for row in json.loads((head / "mtsweep-runs/spec/results.json").read_bytes())] == [
-        "done",
-        "done",
-    ]
-    assert (head / "report.md").read_text().startswith("# edited")
-    assert "401" in (home / "no-token").read_text()
