@@ -27,4 +27,4 @@ test: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 docs: install
-	$(BIN)/python -m mtsweep.orchestrator.reference > docs/settings.md
+	$(BIN)/python -m mtsweep.orchestrator.spec.reference > docs/settings.md

@@ -12,6 +12,7 @@ auth:
 
 file_mounts:                         # not the whole checkout: `ray up` reads every file under a mount
   ~/mtsweep/experiments: experiments # put your specs here
+  ~/mtsweep/__init__.py: __init__.py
   ~/mtsweep/datasets: datasets
   ~/mtsweep/models: models
   ~/mtsweep/objectives: objectives

@@ -47,8 +47,8 @@ def _toy_sweep(bench: Bench, size: Size, folder: Path) -> str:
     for language in ("ja", "en"):
         lines = list(read_lines(bench.data / f"tatoeba-ja-en/train.{language}.gz"))
         splits = {"test": lines[: size.test_lines], "dev": lines[2000:2100], "train": lines[3000:13000]}
-        for split, own in splits.items():
-            write_lines(folder / f"{split}.{language}", own)
+        for split, part in splits.items():
+            write_lines(folder / f"{split}.{language}", part)
         for shift in range(3):
             write_lines(folder / f"text{shift}.{language}", lines[shift : shift + size.lines])
     spec = {
@@ -117,6 +117,9 @@ def _usages(bench: Bench, size: Size) -> dict[str, list[Usage]]:
 def measure(bench: Bench) -> Iterator[Row]:
     usages = {size.name: _usages(bench, size) for size in (SMALL, LARGE)}
     for name in usages[SMALL.name]:
-        for size, own in usages.items():
-            seconds, megabytes = median(run.seconds for run in own[name]), max(run.peak_megabytes for run in own[name])
+        for size, by_command in usages.items():
+            seconds, megabytes = (
+                median(run.seconds for run in by_command[name]),
+                max(run.peak_megabytes for run in by_command[name]),
+            )
             yield Row(f"mtsweep {name}, {size}", f"{seconds:.2f} s, {megabytes:.0f} MB", target=TARGETS.get(name, ""))

@@ -9,8 +9,8 @@ from pathlib import Path
 from bench import Bench, Row
 
 from mtsweep.datasets.text import read_lines
-from mtsweep.orchestrator.evidence.learnt_detector import LINES_PER_LANGUAGE, learn_detector
-from mtsweep.orchestrator.evidence.off_target import detect_languages
+from mtsweep.orchestrator.metrics.learnt_detector import LINES_PER_LANGUAGE, learn_detector
+from mtsweep.orchestrator.metrics.off_target import detect_languages
 
 LANGUAGES = ["en", "it", "nl", "ro"]
 TEXTS = {"MASSIVE": "massive/test.{}.gz", "NTREX": "ntrex/test.{}.gz", "Tatoeba": "tatoeba-en-it-nl-ro/test.{}.gz"}

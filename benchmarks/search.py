@@ -9,7 +9,8 @@ from typing import Any
 from bench import Bench, Row
 from corpora import TATOEBA, sweep, sweep_rows
 
-from mtsweep.orchestrator.state import Snapshot
+from mtsweep.orchestrator.results.history import History
+from mtsweep.orchestrator.steps.search import Search
 
 SPACE = {"training.learning_rate": {"log_range": [0.001, 0.1]}, "training.dropout": {"range": [0, 0.4]}}
 SETTINGS = {
@@ -21,29 +22,29 @@ STEPS, CANDIDATES = 450, 12
 
 
 def _training_seconds(out: Path) -> float:
-    manifests = (json.loads(path.read_bytes()) for path in out.glob("store/train/*/manifest.json"))
-    return sum(manifest["cpu_seconds"] for manifest in manifests if "share" in manifest["settings"])
+    """The winner's whole training is the cell's too."""
+    return sum(json.loads(path.read_bytes())["cpu_seconds"] for path in out.glob("store/train/*/manifest.json"))
 
 
 def _measure(bench: Bench, folder: Path) -> dict[str, Any]:
-    own = Bench(folder, bench.data, bench.core)
-    settings, out = SETTINGS | {"training": {"max_steps": STEPS}}, own.folder(f"sweeps/{TATOEBA.corpus}")
-    tuned = sweep(own, TATOEBA, folder, settings | {"search": {"space": SPACE, "candidates": CANDIDATES}}, size="3K")
-    state = Snapshot.open(out)
-    search = state[state.plan.steps[state.plan.cells[0].training].inputs["tuned"]].info
+    inner = Bench(folder, bench.data, bench.core)
+    settings, out = SETTINGS | {"training": {"max_steps": STEPS}}, inner.folder(f"sweeps/{TATOEBA.corpus}")
+    tuned = sweep(inner, TATOEBA, folder, settings | {"search": {"space": SPACE, "candidates": CANDIDATES}}, size="3K")
+    table, seconds = History.open(out).sweep(), _training_seconds(out)
+    (search,) = (table[ref] for ref in table.plan.all(Search))
     grid = {
         "sweep": {"task": "ja-en", "size": "3K", "pretraining.seed": list(range(CANDIDATES))},  # which changes nothing
         "overrides": [
             {
                 "where": {"pretraining.seed": number},
-                "set": {"training": dict(zip(search["settings"], values, strict=True))},
+                "set": {"training": dict(zip(search.settings, values, strict=True))},
             }
-            for number, values in enumerate(candidate["values"] for candidate in search["candidates"])
+            for number, values in enumerate(candidate["values"] for candidate in search.candidates)
         ],
     }
-    whole = sweep_rows(own, TATOEBA, folder, settings | grid)
+    whole = sweep_rows(inner, TATOEBA, folder, settings | grid)
     return {
-        "seconds": _training_seconds(out),
+        "seconds": seconds,
         "whole_seconds": sum(row["train_cpu_seconds"] for row in whole),
         "chosen": tuned["dev_accuracy"],
         "accuracies": sorted((row["dev_accuracy"] for row in whole), reverse=True),

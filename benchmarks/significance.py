@@ -16,8 +16,8 @@ from random import Random
 from bench import Bench, Row
 
 from mtsweep.datasets.text import read_lines, write_lines
-from mtsweep.orchestrator.evidence.scoring import bleu_statistics
-from mtsweep.orchestrator.evidence.significance import Output, paired_bootstrap
+from mtsweep.orchestrator.metrics.bleu import BLEU, Bleu
+from mtsweep.orchestrator.statistics.significance import Run, paired_bootstrap
 
 LINES, SYSTEMS, COLUMNS_A_DIRECTION, RESAMPLES = 1812, 11, 6, 1000
 TOKENISERS = {"ja-en": "13a", "en-ja": "ja-mecab"}
@@ -28,7 +28,7 @@ def _column(bench: Bench, folder: Path, direction: str, seed: int) -> dict[str, 
     (references,) = (list(read_lines(path))[:LINES] for path in data.glob(f"*.{direction}.ref.A.*"))
     real = list(zip(*map(read_lines, sorted(data.glob(f"*.{direction}.hyp.*"))), strict=True))[:LINES]
     weights = [[1 + random.random() for _ in real[0]] for _ in range(SYSTEMS)]
-    systems = [[random.choices(line, own)[0] for line in real] for own in weights]
+    systems = [[random.choices(line, shares)[0] for line in real] for shares in weights]
     files = [folder / f"{index}.txt" for index in range(1 + SYSTEMS)]
     for file, lines in zip(files, [references, *systems], strict=True):
         write_lines(file, lines)
@@ -38,10 +38,10 @@ def _column(bench: Bench, folder: Path, direction: str, seed: int) -> dict[str, 
     theirs = [system["BLEU"]["p_value"] for system in json.loads((folder / "sacrebleu.json").read_bytes())[1:]]
 
     start = time.process_time()
-    baseline, *others = (bleu_statistics(lines, references, TOKENISERS[direction], False) for lines in systems)
+    baseline, *others = (Bleu(tokenize=TOKENISERS[direction]).statistics(lines, references) for lines in systems)
     middle = time.process_time()
-    first = Output(baseline.copy, RESAMPLES)
-    ours = [paired_bootstrap(Output(other.copy, RESAMPLES), first) for other in others]
+    first = Run(baseline.copy, BLEU, RESAMPLES)
+    ours = [paired_bootstrap(Run(other.copy, BLEU, RESAMPLES), first) for other in others]
     return {
         "counting": middle - start,
         "testing": time.process_time() - middle,

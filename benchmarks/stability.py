@@ -1,6 +1,5 @@
 """Short runs of the fast recipe where it was not tuned: at base size, post-norm, and from a pre-trained model."""
 
-import json
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -8,6 +7,8 @@ from typing import Any
 
 from bench import Bench, Row
 from corpora import TATOEBA, sweep
+
+from mtsweep.orchestrator.results.history import History
 
 BASE = {"max_steps": 30, "batch_tokens": 512, "validate_every": 6}
 TINY = {"max_steps": 200, "batch_tokens": 512, "validate_every": 40}
@@ -24,7 +25,8 @@ HELD_OUT_LINES = 100
 def dev_losses(bench: Bench, settings: dict[str, Any], folder: Path) -> list[float]:
     axes = {"pretrain": "MASS"} if "pretraining" in settings else {}
     row = sweep(bench, TATOEBA, folder, settings | {"decoding": {"beam": 1}}, HELD_OUT_LINES, **axes)
-    curve = json.loads(Path(row["model"]).with_name("manifest.json").read_bytes())["info"]["curve"]
+    table = History.open(Path(row["model"]).parents[3]).sweep()
+    curve = table[table.plan.cells[0].training].curve
     return [point["dev_loss"] for point in curve if "dev_loss" in point]
 
 

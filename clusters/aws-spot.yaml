@@ -38,6 +38,7 @@ available_node_types:
 
 file_mounts:                         # not the whole checkout: `ray up` reads every file under a mount
   ~/mtsweep/experiments: experiments # put your specs here
+  ~/mtsweep/__init__.py: __init__.py
   ~/mtsweep/datasets: datasets
   ~/mtsweep/models: models
   ~/mtsweep/objectives: objectives

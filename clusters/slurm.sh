@@ -28,5 +28,6 @@ timeout 600 python -c "
 import time, ray
 ray.init('$address')
 while len(ray.nodes()) <= $SLURM_JOB_NUM_NODES:
-    time.sleep(2)" || { echo "Not every node of the job has joined Ray at $address." >&2; exit 1; }
+    time.sleep(2)" &
+wait -n || { echo "Not every node of the job has joined Ray at $address." >&2; exit 1; } # srun may fail first
 mtsweep run "$@" --address "$address"

@@ -46,8 +46,8 @@ def _among(profiles: np.ndarray, few: np.ndarray) -> np.ndarray:
     known = np.unique(few["fingerprint"][few["characters"] > 0])
     found = np.zeros(len(profiles), bool)
     for block in _blocks(len(profiles)) if len(known) else ():
-        own = profiles["fingerprint"][block]
-        found[block] = known.take(known.searchsorted(own), mode="clip") == own
+        prints = profiles["fingerprint"][block]
+        found[block] = known.take(known.searchsorted(prints), mode="clip") == prints
     return found
 
 

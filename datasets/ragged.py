@@ -28,9 +28,9 @@ class Ragged:
         chosen, found = np.zeros(len(self), bool), [np.empty(0, int)]
         chosen[lines] = True
         for first in range(0, len(self), _BLOCK_ROWS):
-            if (own := chosen[first : first + _BLOCK_ROWS]).any():
+            if (in_block := chosen[first : first + _BLOCK_ROWS]).any():
                 offsets = self._offsets[first : first + _BLOCK_ROWS + 1]
-                values = self._values[offsets[0] : offsets[-1]][own.repeat(np.diff(offsets))]
+                values = self._values[offsets[0] : offsets[-1]][in_block.repeat(np.diff(offsets))]
                 found.append(np.flatnonzero(np.bincount(values)))
         return np.unique(np.concatenate(found))
 
@@ -53,7 +53,7 @@ def write_records(folder: Path, records: np.ndarray) -> None:
 
 def join_ragged(folder: Path, parts: Sequence[Path]) -> None:
     """Writes the rows of `parts` one after another, holding one part in memory at a time."""
-    sizes = [(len(own) - 1, int(own[-1])) for own in (np.load(part / "offsets.npy") for part in parts)]
+    sizes = [(len(offsets) - 1, int(offsets[-1])) for offsets in (np.load(part / "offsets.npy") for part in parts)]
     rows, values = map(sum, zip(*sizes, strict=True))
     with (folder / "offsets.npy").open("wb") as all_offsets, (folder / "values.npy").open("wb") as all_values:
         for file, descr, length in ((all_offsets, "<i8", rows + 1), (all_values, "<i4", values)):

@@ -94,8 +94,9 @@ def say(meaning: Meaning, language: str) -> str:
     )
     verb = meaning.verb[language].split("/")[meaning.wants]
     if language == "ja":
-        return f"{time}{time and '、'}{subject}は{adjective}{noun}を{verb}{'たがる' * meaning.wants}。"
-    wants = _WANTS[language] * meaning.wants
+        ending = "たがる" if meaning.wants else ""
+        return f"{time}{time and '、'}{subject}は{adjective}{noun}を{verb}{ending}。"
+    wants = _WANTS[language] if meaning.wants else ""
     if language == "en":
         words = [subject, wants, verb, "the", adjective, noun, time]
     elif language == "it":

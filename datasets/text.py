@@ -7,7 +7,7 @@ would shift one side of a corpus against the other.
 import bz2
 import codecs
 import lzma
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from io import BufferedIOBase
@@ -188,22 +188,13 @@ def first_line_of(shard: str) -> int:
     return int(shard.removeprefix("shard-").removesuffix(".txt")) * SHARD_LINES
 
 
-def shards(folder: Path) -> list[Path]:
-    return sorted(folder.glob("*.txt"))
-
-
-def sharded_lines(folder: Path) -> Iterator[str]:
-    return chain.from_iterable(map(stored_lines, shards(folder)))
-
-
-def passages(folder: Path, lines: int, most: int, characters: int) -> list[str]:
+def passages(shards: Sequence[Path], lines: int, most: int, characters: int) -> list[str]:
     """Up to `most` runs of lines, spread evenly over a text of so many `lines`, each with so many `characters`."""
     found, shard, end = [], lru_cache(1)(stored_lines), 0
-    files = shards(folder)
     for start in (lines * part // most for part in range(most)):
         number, first = divmod(max(start, end), SHARD_LINES)
         passage, end = "", max(start, end)
-        for line in islice(shard(files[number]), first, None) if number < len(files) else ():
+        for line in islice(shard(shards[number]), first, None) if number < len(shards) else ():
             passage, end = f"{passage} {line.strip()}".strip(), end + 1
             if len(passage) >= characters:
                 found.append(passage[:characters])

@@ -25,7 +25,7 @@ vocabulary: {size: 8000}
 model: {preset: base}
 training: {recipe: paper, dropout: 0.3, patience: 3, batch_tokens: 25000}
 decoding: {beam: 5}
-scoring: {detect_among: all}
+scoring: {detector: langdetect, detect_among: all}
 tasks:
   SixDirections:
     train: &supervised [en-it, it-en, en-nl, nl-en, en-ro, ro-en]

@@ -8,22 +8,13 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from .schedule import Schedule
-
-
-class Checkpoints(Protocol):
-    """Where a training keeps its last checkpoint."""
-
-    def checkpoint_due(self) -> bool: ...
-    def save_checkpoint(self, arrays: Mapping[str, Any]) -> None: ...
-    def load_checkpoint(self) -> dict[str, np.ndarray] | None: ...
-    def log(self, message: str) -> None: ...
 
 
 @dataclass

@@ -1,6 +1,17 @@
-"""How a training uses its hardware. None of it changes the effective batch."""
+"""How a training uses its hardware and keeps its checkpoints. None of it changes the effective batch."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, Protocol
+
+
+class Checkpoints(Protocol):
+    """Where a training keeps its last checkpoint, as numpy arrays by name."""
+
+    def checkpoint_due(self) -> bool: ...
+    def save_checkpoint(self, arrays: Mapping[str, Any]) -> None: ...
+    def load_checkpoint(self) -> dict[str, Any] | None: ...
+    def log(self, message: str) -> None: ...
 
 
 @dataclass(frozen=True)

@@ -57,12 +57,14 @@ def tag_changed(translator: Translator, tag: str, flip: bool) -> Iterator[None]:
     factors[model.vocabulary.tags[tag]] = float(flip)
 
     def flipped(tags: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(own for own in tags if own != tag) if tag in tags else (*tags, tag)
+        return tuple(other for other in tags if other != tag) if tag in tags else (*tags, tag)
 
     if flip:
         translator.taggings = {
-            target: {source: replace(tagging, encoder=flipped(tagging.encoder)) for source, tagging in own.items()}
-            for target, own in before.items()
+            target: {
+                source: replace(tagging, encoder=flipped(tagging.encoder)) for source, tagging in by_source.items()
+            }
+            for target, by_source in before.items()
         }
     try:
         with _scaled(model.embedding.weight.data, factors):

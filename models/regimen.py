@@ -34,13 +34,6 @@ def shortened(whole: Regimen, share: float) -> Regimen:
     return replace(whole, max_steps=max_steps, warmup_steps=warmup_steps)
 
 
-def writes_only_targets(settings: TrainingSettings, languages: int, pretrained: bool) -> bool:
-    """A pre-trained model knows words that the targets lack, and a multilingual one must be free to go off target."""
-    if settings.output_pieces:
-        return settings.output_pieces == "targets"
-    return settings.recipe == "fast" and languages == 1 and not pretrained
-
-
 def selection(select_by: Measure | None, recipe: Recipe) -> Measure:
     return select_by or ("accuracy" if recipe == "fast" else "loss")
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import torch
 
 from ..objectives.example import Example
-from .checkpoint import Checkpoints, Progress
+from .checkpoint import Progress
 from .cost import VALIDATION_TOKENS
 from .device import mixed_precision
-from .execution import Execution
+from .execution import Checkpoints, Execution
 from .gradients import Gradients
 from .loss import loss_and_hits
 from .optimisers import optimisers

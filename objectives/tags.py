@@ -75,9 +75,9 @@ Taggings = dict[str, dict[str, Tagging]]
 """A model's tags, by target and then source language."""
 
 
-def taggings(scheme: str, sources: Sequence[str], targets: Sequence[str], own: Scheme | None = None) -> Taggings:
-    """Refuses a scheme under which the model could not tell which of `targets` to write. `own` is a plug-in."""
-    make = own or SCHEMES[scheme]
+def taggings(scheme: str, sources: Sequence[str], targets: Sequence[str], plugin: Scheme | None = None) -> Taggings:
+    """Refuses a scheme under which the model could not tell which of `targets` to write."""
+    make = plugin or SCHEMES[scheme]
     table = {target: {source: make(source, target, targets) for source in sources} for target in targets}
     for one, other in combinations(targets, 2):
         if table[one] == table[other]:
@@ -90,16 +90,22 @@ def taggings(scheme: str, sources: Sequence[str], targets: Sequence[str], own: S
 
 def with_spare_tags(table: Taggings, reserved: Collection[str], spare: int) -> Taggings:
     """Gives one of so many `spare` ids to each tag that the vocabulary has not `reserved`."""
-    used = {tag for own in table.values() for tags in own.values() for tag in (*tags.encoder, tags.decoder) if tag}
+    used = {
+        tag
+        for by_source in table.values()
+        for tags in by_source.values()
+        for tag in (*tags.encoder, tags.decoder)
+        if tag
+    }
     if len(new := sorted(used.difference(reserved))) > spare:
-        raise InputError(f"tags: the scheme has {len(new)} tags of its own, and there are ids for {spare}.")
+        raise InputError(f"tags: the scheme has {len(new)} tags of its by_source, and there are ids for {spare}.")
     ids = {tag: tag for tag in used} | {tag: spare_tag(number) for number, tag in enumerate(new)}
     return {
         target: {
             source: Tagging(tuple(ids[tag] for tag in tags.encoder), tags.decoder and ids[tags.decoder])
-            for source, tags in own.items()
+            for source, tags in by_source.items()
         }
-        for target, own in table.items()
+        for target, by_source in table.items()
     }
 
 

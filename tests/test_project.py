@@ -8,16 +8,19 @@ import re
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 
 from mtsweep.orchestrator import api
-from mtsweep.orchestrator.demo import write_demo
-from mtsweep.orchestrator.reference import settings_page
+from mtsweep.orchestrator.cli.demo import write_demo
+from mtsweep.orchestrator.spec.reference import settings_page
 
 ROOT = Path(__file__).parents[1]
 LAYERS = ["datasets", "objectives", "models", "orchestrator"]
+PARTS = ["graph", "store", "spec", "corpora", "metrics", "statistics", "steps", "planning", "running", "results"]
+PARTS += ["reports", "tracking", "filling", "api", "cli"]
 
 
 def loaded_by(code):
@@ -35,6 +38,31 @@ def test_imports_point_one_way(layer):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 names = [getattr(node, "module", None) or alias.name for alias in node.names]
                 assert not forbidden & {name.partition(".")[0] for name in names}, path
+
+
+def imported_parts(path):
+    """The parts of `orchestrator` that one of its files imports, anywhere in it."""
+    package = path.relative_to(ROOT).parent.parts
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            base = [*package[: len(package) + 1 - node.level], *filter(None, (node.module or "").split("."))]
+            yield from ([*base, alias.name][1] for alias in node.names if base[:1] == ["orchestrator"])
+
+
+def test_each_part_of_the_orchestrator_imports_only_those_before_it():
+    for path in (ROOT / "orchestrator").rglob("*.py"):
+        if path != ROOT / "orchestrator" / "__init__.py":
+            part = path.relative_to(ROOT / "orchestrator").parts[0].removesuffix(".py")
+            assert set(imported_parts(path)) <= set(PARTS[: PARTS.index(part) + 1]), path
+    assert set(imported_parts(ROOT / "orchestrator" / "filling.py")) > {"planning", "running"}
+
+
+def test_the_usual_names_are_at_the_top():
+    from mtsweep import Translator, load_results, run
+
+    assert (run, load_results, Translator) == (api.run, api.load_results, api.Translator)
+    printed = subprocess.check_output([Path(sys.executable).with_name("mtsweep"), "--version"], text=True)
+    assert printed == f"mtsweep {version('mtsweep')}\n"
 
 
 def test_training_needs_only_torch_numpy_and_sentencepiece():

@@ -81,39 +81,39 @@ class Bunsetsu:
             places = np.flatnonzero(wanted | is_root)
             return places[np.searchsorted(places, np.minimum(index + 1, self.root))]
 
-        own = {name: head[name] for name in ("lemma", "tag", "last", "script")}
-        own["ending"] = np.where(bare, ending["pos"] + ending["form"], ending["gloss"])
-        own["suffix"] = np.where(bare, ending["gloss"], glosses[final] - glosses[content])
-        own["kind"] = head["major"] + predicate + 2 * ending["major"] + 3 * ending["form"]
-        own["mark"] = comma + 2 * (opened > closed) + 4 * (closed > 0) + 8 * (symbol[ends - 1] & ~comma)
-        own["opening"] = records["gloss"][starts]
+        alone = {name: head[name] for name in ("lemma", "tag", "last", "script")}
+        alone["ending"] = np.where(bare, ending["pos"] + ending["form"], ending["gloss"])
+        alone["suffix"] = np.where(bare, ending["gloss"], glosses[final] - glosses[content])
+        alone["kind"] = head["major"] + predicate + 2 * ending["major"] + 3 * ending["form"]
+        alone["mark"] = comma + 2 * (opened > closed) + 4 * (closed > 0) + 8 * (symbol[ends - 1] & ~comma)
+        alone["opening"] = records["gloss"][starts]
         # In a verbal noun with する, the noun says more than the verb.
         noun = records[np.maximum(content - 1, starts)]
         verbal = (head["role"] & int(Role.PREDICATE) != 0) & (noun["role"] == int(Role.CONTENT))
-        own["lemma"] = np.where(verbal, noun["lemma"], head["lemma"])
+        alone["lemma"] = np.where(verbal, noun["lemma"], head["lemma"])
         opens = np.append(True, is_root[:-1])
         after, verb, pause = np.minimum(index + 1, self.root), following(predicate), following(comma)
 
-        self.ending = own["ending"] + comma
-        self._dependent = {f"d.{name}": values for name, values in own.items()} | {
+        self.ending = alone["ending"] + comma
+        self._dependent = {f"d.{name}": values for name, values in alone.items()} | {
             "d.opens": opens,
             "before.ending": np.where(opens, 0, self.ending[index - 1]),
-            "root.kind": own["kind"][self.root],
+            "root.kind": alone["kind"][self.root],
         }
-        self._head = {f"h.{name}": values for name, values in own.items()} | {
+        self._head = {f"h.{name}": values for name, values in alone.items()} | {
             "h.predicates_left": np.minimum(self._to_root("predicates"), 3),
             "h.commas_left": np.minimum(self._to_root("commas"), 2),
-            "h.next_mark": own["mark"][after] + 16 * is_root[after],
+            "h.next_mark": alone["mark"][after] + 16 * is_root[after],
             "pause.ending": np.where(is_root[pause], 0, self.ending[pause]),
-            **{f"next.{name}": own[name][after] for name in ("kind", "ending", "lemma", "tag")},
-            **{f"verb.{name}": own[name][verb] for name in ("kind", "lemma", "suffix")},
+            **{f"next.{name}": alone[name][after] for name in ("kind", "ending", "lemma", "tag")},
+            **{f"verb.{name}": alone[name][verb] for name in ("kind", "lemma", "suffix")},
         }
 
         # [bunsetsu, HORIZON + 1] How alike it and each later one are, and the best from there on.
         ahead = index[:, None] + np.arange(1, HORIZON + 2)
         inside = (ahead <= self.root[:, None]) & (np.arange(HORIZON + 1) < HORIZON)
         ahead = np.minimum(ahead, index[-1])
-        self._traits = (own["lemma"], own["last"], own["tag"], own["script"], predicate, own["opening"])
+        self._traits = (alone["lemma"], alone["last"], alone["tag"], alone["script"], predicate, alone["opening"])
         likeness = sum((trait[:, None] == trait[ahead] for trait in self._traits), np.int8(0)) * inside
         self._best_from = np.maximum.accumulate(likeness[:, ::-1], axis=1)[:, ::-1]
 

@@ -1,6 +1,7 @@
 """Chooses a parser by name, and keeps it open: starting one costs far more than a sentence."""
 
 import atexit
+import json
 from functools import cache
 
 from ..errors import InputError
@@ -18,6 +19,14 @@ def parser_version(name: str, knp_settings: KnpSettings) -> str:
     from . import builtin
 
     return builtin.version()
+
+
+def described(name: str, version: str) -> str:
+    """For a report, from what `parser_version` gave."""
+    if name != "knp":
+        return f"the built-in parser {version}"
+    programs = json.loads(version)
+    return " and ".join(f"{programs[one]} {programs[f'{one}_flags']}".strip() for one in ("juman", "knp"))
 
 
 @cache

@@ -1,1 +1,1 @@
-"""From what a spec says of its corpora to checked text."""
+"""Finds the files that a spec names."""

@@ -4,8 +4,8 @@ import time
 from pathlib import Path
 
 from ...datasets.errors import InputError
-from ..storage.integrity import file_digest
-from ..store import Store
+from ..store.integrity import file_digest
+from ..store.store import Store
 
 _KNOWN = "store/sources.json"
 SETTLED_SECONDS = 2

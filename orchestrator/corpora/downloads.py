@@ -8,9 +8,9 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from ...datasets.errors import InputError
-from ..plan import digest
-from ..running.progress import REPORT_SECONDS
-from ..storage.locations import cache_folder
+from ..graph.digests import digest
+from ..graph.job import REPORT_SECONDS
+from ..store.locations import cache_folder
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from typing import Any
 from ...datasets.errors import InputError
 from ...datasets.settings import Files, FormatSettings, Source
 from ...datasets.text import check_encoding
-from ..spec import as_list
-from ..spec_file import check
+from ..spec.file import check
+from ..spec.settings import as_list
 
 _SOURCE_KEYS = {field.name for field in fields(Source)}
 

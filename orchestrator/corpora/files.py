@@ -11,8 +11,8 @@ from ...datasets.errors import InputError
 from ...datasets.formats import READERS, estimate_size
 from ...datasets.formats.reading import File, Reading
 from ...datasets.formats.recognition import COMPRESSED, reading_for
-from ..plan import SourceFile
-from ..storage.locations import is_url
+from ..graph.step import unkeyed
+from ..store.locations import is_url
 from .digests import Digests
 from .downloads import cached_path, download
 from .entries import Entry, for_language
@@ -21,19 +21,20 @@ _WILDCARD = re.compile(r"(\*\*/|\*+|\?|\[[^]/]+\])")
 
 
 @dataclass(frozen=True)
-class Found:
-    """One language's part of a file."""
+class SourceFile:
+    """One language's part of a user's file. It counts by its content, wherever it lies."""
 
-    name: str
-    file: SourceFile
+    digest: str
     reading: Reading
+    name: str = unkeyed()
+    path: str = unkeyed()
 
 
-def _size_of(found: Sequence[Found]) -> tuple[float, float]:
+def _size_of(found: Sequence[SourceFile]) -> tuple[float, float]:
     """Roughly how many lines these files have, and how many bytes each, going by the largest."""
-    sizes = [Path(one.file.path).stat().st_size for one in found]
+    sizes = [Path(one.path).stat().st_size for one in found]
     largest = found[sizes.index(max(sizes))]
-    lines, each = estimate_size(File(Path(largest.file.path), largest.reading))
+    lines, each = estimate_size(File(Path(largest.path), largest.reading))
     return lines * sum(sizes) / max(1, *sizes), each
 
 
@@ -52,7 +53,7 @@ class Finder:
             self._known[key] = function(*arguments)
         return self._known[key]
 
-    def size(self, found: Sequence[Found]) -> tuple[float, float]:
+    def size(self, found: Sequence[SourceFile]) -> tuple[float, float]:
         return self._once(_size_of, found)
 
     def _download(self, place: str, url: str, sha256: str | None) -> Path:
@@ -111,7 +112,7 @@ class Finder:
             )
         return reading
 
-    def find(self, place: str, source: Entry, languages: Sequence[str]) -> dict[str, list[Found]]:
+    def find(self, place: str, source: Entry, languages: Sequence[str]) -> dict[str, list[SourceFile]]:
         """`languages` are in the order of the pair's name. The sides' lists match file for file."""
         names, paths = {}, {}
         for language in languages:
@@ -126,10 +127,11 @@ class Finder:
         together = len(set(names.values())) == 1
         return {
             language: [
-                Found(
-                    f"{names[language]} ({language})" if together and len(languages) > 1 else names[language],
-                    SourceFile(str(path.absolute()), self._digests.of(path)),
-                    self._reading(place, path, source, language, sorted(languages) if together else [language]),
+                SourceFile(
+                    name=f"{names[language]} ({language})" if together and len(languages) > 1 else names[language],
+                    path=str(path.absolute()),
+                    digest=self._digests.of(path),
+                    reading=self._reading(place, path, source, language, sorted(languages) if together else [language]),
                 )
                 for path in paths[language].values()
             ]

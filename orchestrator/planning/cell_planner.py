@@ -2,207 +2,195 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
-from importlib.metadata import version
-from typing import Any
 
 from ...datasets.errors import InputError
-from ...datasets.language import parse_language, same_language
-from ...models.cost import Cost, training_cost
 from ...models.regimen import selection
-from ...objectives.plugins import Objective, load_objective, load_scheme
-from ...objectives.settings import NEEDS, japanese_objectives
+from ...models.settings import DecodingSettings
+from ...objectives.plugins import load_scheme
 from ...objectives.tags import SPARE_TAGS, Taggings, choose_tagging, taggings, typology_vectors, with_spare_tags
-from ..plan import Cell, Corpus, Evaluation
-from ..spec import CELL_SECTIONS, SearchSettings
-from ..spec_file import flatten
-from ..steps import KINDS
-from .axes import describe, is_plugin, size_in_pairs
-from .grid import GridCell
+from ..graph.graph import Graph
+from ..graph.outputs import Ref
+from ..graph.step import Estimate
+from ..metrics.choice import chosen_metrics
+from ..spec.axes import is_plugin, size_in_pairs
+from ..spec.file import flatten
+from ..spec.grid import GridCell
+from ..spec.search_space import REDUCTION, Space
+from ..spec.settings import CELL_SECTIONS, SearchSettings
+from ..spec.tasks import languages_of
+from ..steps.evaluation import Detect, Languages, Score
+from ..steps.family import Lesson, Model, Pairs
+from ..steps.native import Native
+from ..steps.outputs import Mask, Text
+from ..steps.regimen import Prescribe, Tuned
+from ..steps.search import Search
+from ..steps.training import Train
+from ..steps.translation import Bundle, Translate
+from .plan import Cell, Corpus, Evaluation
+from .pretraining import plan_pretraining
 from .published import Published
-from .search_space import REDUCTION, Space
-from .step_list import Steps
-from .tasks import languages_of
 from .text_planner import TextPlanner
-
-SACREBLEU = version("sacrebleu")
-"""Part of each score's key, so that an upgrade leaves no table with two signatures."""
-
-
-def _objectives(pretrain: str, own: dict[str, Objective], languages: Sequence[str]) -> dict[str, list[str]]:
-    """Those that take turns on each language. One for which `pretrain` names none gets MASS."""
-    built_in = japanese_objectives(pretrain)
-    for name, objective in own.items():
-        for wanted in objective.languages:
-            if not any(same_language(wanted, language) for language in languages):
-                raise InputError(f"sweep.pretrain: {name} needs data.monolingual.{wanted}.")
-    return {
-        language: [
-            *(built_in if parse_language(language).is_japanese else ["MASS"] if built_in else []),
-            *(name for name, found in own.items() if any(same_language(language, code) for code in found.languages)),
-        ]
-        or ["MASS"]
-        for language in languages
-    }
 
 
 class CellPlanner:
-    """`source_of` gives a plug-in's source."""
+    """`source_of` gives a plug-in's source. A `narrow` model writes only the pieces of its target languages."""
 
     def __init__(
-        self, cell: GridCell, label: str, text: TextPlanner, steps: Steps, source_of: Callable[[str], str], narrow: bool
+        self, cell: GridCell, label: str, text: TextPlanner, graph: Graph, source_of: Callable[[str], str], narrow: bool
     ) -> None:
-        self._narrow = narrow
         self._axes, self._spec, self._task, self._changes = cell.axes, cell.spec, cell.task, cell.changes
-        self._label, self._text, self._steps, self._source_of = label, text, steps, source_of
-        size = size_in_pairs(cell.axes["size"])
+        self._label, self._text, self._graph = label, text, graph
+        spec, size = cell.spec, size_in_pairs(cell.axes["size"])
         self._samples = {direction: text.sample(direction, size) for direction in cell.task.train}
-        self._vocabulary = text.vocabulary(cell.spec.vocabulary, list(self._samples.values()))
-        self._architecture = cell.spec.model.architecture(cell.spec.training.recipe)
-        self._plugins = {name: source_of(name) for name in cell.axes["pretrain"].split("+") if is_plugin(name)}
-        self._pretraining = self._pretrain()
-
-    def _pretrain(self) -> str | None:
-        name, spec, texts = self._axes["pretrain"], self._spec, self._text.monolingual()
-        if name == "none":
-            return None
-        if not texts:
-            raise InputError(f"sweep.pretrain: {name} needs text under data.monolingual.")
-        if len(self._plugins) > SPARE_TAGS:
-            raise InputError(f"sweep.pretrain: {name} joins more than {SPARE_TAGS} objectives of your own.")
-        plugins = {plugin: load_objective(plugin, source) for plugin, source in self._plugins.items()}
-        inputs = {"vocabulary": self._vocabulary}
-        for language, text in texts.items():
-            inputs[language] = self._text.encode(text.corpus, language, self._vocabulary)
-            inputs[f"{language} keep"] = text.keep
-        needs = [NEEDS[objective] for objective in japanese_objectives(name)]
-        # The rule is left out of the key of a pre-training that reorders nothing.
-        reorders = plugins or any(need.reorders for need in needs)
-        settings = spec.pretraining if reorders else replace(spec.pretraining, reorder="reverse")
-        if any(need.bunsetsu for need in (*needs, *plugins.values())):
-            if not (japanese := [language for language in texts if parse_language(language).is_japanese]):
-                raise InputError(f"sweep.pretrain: {name} works on Japanese, and needs data.monolingual.ja.")
-            heads = settings.reorder == "dependency" or any(plugin.heads for plugin in plugins.values())
-            inputs |= {f"{code} bunsetsu": self._text.bunsetsu(code, self._vocabulary, heads) for code in japanese}
-        tokens = sum(self._text.tokens(text, language) for language, text in texts.items())
-        recipe = spec.training.recipe
-        shaping = ("pretraining.", "model.", "vocabulary.", "data.", "training.recipe")
-        own = {dotted: value for dotted, value in self._changes.items() if dotted.startswith(shaping)}
-        more: dict[str, Any] = {"plugins": self._plugins} if plugins else {}
-        return self._steps.add(
-            "pretrain",
-            f"{name} {describe(own)}".strip(),
-            inputs,
-            cost=training_cost(self._architecture, spec.vocabulary.size, spec.pretraining, recipe, tokens),
-            architecture=self._architecture,
-            recipe=recipe,
-            settings=settings,
-            objectives=_objectives(name, plugins, list(texts)),
-            **more,
+        vocabulary = text.vocabulary(spec.vocabulary, list(self._samples.values()))
+        family = Native(spec.model.architecture(spec.training.recipe), vocabulary, most_pieces=spec.vocabulary.size)
+        objectives = {name: source_of(name) for name in cell.axes["pretrain"].split("+") if is_plugin(name)}
+        start = None if cell.axes["pretrain"] == "none" else plan_pretraining(cell, family, objectives, text, graph)
+        tags = self._taggings(source_of, SPARE_TAGS - len(objectives))
+        typology = typology_vectors(cell.axes["tags"], cell.task.targets, spec.typology, cell.axes["seed"])
+        self._family = replace(
+            family,
+            taggings=tags,
+            typology=typology,
+            features=spec.typology if typology else None,
+            writes=text.output_layer(family, cell.task.targets) if narrow else None,
+        )
+        self._lesson = Lesson(
+            data=[self._pairs(direction, sample.corpus, sample.keep) for direction, sample in self._samples.items()],
+            dev=[self._pairs(direction, self._dev(direction), None) for direction in cell.task.dev],
+            temperature=cell.task.temperature,
+            seed=cell.axes["seed"],
+            start=start,
         )
 
-    def _taggings(self) -> Taggings:
+    def _taggings(self, source_of: Callable[[str], str], spare_tags: int) -> Taggings:
         task, scheme = self._task, self._axes["tags"]
-        if not is_plugin(scheme):
-            return taggings(scheme, task.sources, task.targets)
-        sources = sorted({languages_of(direction)[0] for direction in (*task.train, *task.dev, *task.test)})
-        table = taggings(scheme, sources, task.targets, load_scheme(scheme, self._source_of(scheme)))
-        reserved = self._steps.by_id[self._vocabulary].settings["tags"]
-        return with_spare_tags(table, reserved, SPARE_TAGS - len(self._plugins))
-
-    def _training(self) -> tuple[dict[str, str], Cost, dict[str, Any]]:
-        """The inputs, cost and settings of its training."""
-        spec, task, tags, pretrained = self._spec, self._task, self._taggings(), self._pretraining
+        if is_plugin(scheme):
+            sources = sorted({languages_of(direction)[0] for direction in (*task.train, *task.dev, *task.test)})
+            table = taggings(scheme, sources, task.targets, load_scheme(scheme, source_of(scheme)))
+            table = with_spare_tags(table, self._text.tags, spare_tags)
+        else:
+            table = taggings(scheme, task.sources, task.targets)
         for direction in (*task.dev, *task.test):
             try:
-                choose_tagging(tags, *languages_of(direction))
+                choose_tagging(table, *languages_of(direction))
             except InputError as error:
                 raise InputError(f"tasks.{self._axes['task']}: cannot translate {direction}: {error}") from None
-        inputs = {"vocabulary": self._vocabulary} | ({"pretrained": pretrained} if pretrained else {})
-        inputs |= {f"train {direction} keep": sample.keep for direction, sample in self._samples.items()}
-        if self._narrow:
-            inputs["writes"] = self._text.pieces(task.targets, self._vocabulary)
-        for split, directions in (("train", task.train), ("dev", task.dev)):
-            for direction in directions:
-                (corpus,) = self._text.corpora.parallel(direction, split)
-                for language in corpus.sides:
-                    inputs[f"{split} {direction} {language}"] = self._text.encode(corpus, language, self._vocabulary)
-        tokens = sum(
-            self._text.tokens(sample, languages_of(direction)[1]) for direction, sample in self._samples.items()
-        )
-        cost = training_cost(self._architecture, spec.vocabulary.size, spec.training, spec.training.recipe, tokens)
-        settings = {
-            "architecture": self._architecture,
-            "settings": spec.training,
-            "directions": {"train": task.train, "dev": task.dev},
-            "temperature": task.temperature,
-            "taggings": tags,
-            "typology": typology_vectors(self._axes["tags"], task.targets, spec.typology, self._axes["seed"]),
-            "seed": self._axes["seed"],
-        }
-        return inputs, cost, settings
+        return table
 
-    def search(self, space: Space, settings: SearchSettings) -> str:
-        """The step that tunes on this cell. No test text is among its inputs."""
-        (inputs, cost, training), own = self._training(), self._spec.training
-        search = {"candidates": settings.candidates, "seed": settings.seed}
-        return self._steps.add(
-            "search",
-            self._label,
-            inputs,
-            cost=cost._replace(
-                work=cost.work * settings.candidates * settings.rungs / REDUCTION ** (settings.rungs - 1)
-            ),
-            options={"at_once": settings.at_once},
+    def _dev(self, direction: str) -> Corpus:
+        (corpus,) = self._text.corpora.parallel(direction, "dev")
+        return corpus
+
+    def _pairs(self, direction: str, corpus: Corpus, keep: Ref[Mask] | None) -> Pairs:
+        source, target = languages_of(direction)
+        tokens = {language: self._text.prepared(self._family, text) for language, text in corpus.sides.items()}
+        return Pairs(source, target, tokens[source], tokens[target], keep)
+
+    def _training(self, tuned: Ref[Tuned] | None) -> tuple[Prescribe, Train]:
+        settings, samples = self._spec.training, self._samples.items()
+        prescription = Prescribe(
+            label=self._label,
+            wanted=settings,
+            recipe_name=settings.recipe,
+            width=self._family.architecture.width,
+            counted=[pairs.targets for pairs in self._lesson.data],
+            end_tokens=1,
+            tuned=tuned,
+        )
+        tokens = sum(self._text.tokens(sample, languages_of(direction)[1]) for direction, sample in samples)
+        estimate, regimen = self._family.estimate(settings, settings.recipe, tokens), self._graph.add(prescription)
+        return prescription, Train(
+            label=self._label, estimate=estimate, family=self._family, lesson=self._lesson, regimen=regimen
+        )
+
+    def search(self, space: Space, settings: SearchSettings) -> Ref[Tuned]:
+        """The step that tunes on this cell."""
+        prescription, training = self._training(None)
+        trainings = settings.candidates * settings.rungs / REDUCTION ** (settings.rungs - 1)
+        search = Search(
+            label=self._label,
+            estimate=Estimate(work=training.estimate.work * trainings),
+            prescription=prescription,
+            training=training,
             space=space,
             rungs=settings.rungs,
-            measure=selection(own.select_by, own.recipe),
-            search=search | {"training": training, "version": KINDS["train"].version},
+            measure=selection(self._spec.training.select_by, self._spec.training.recipe),
+            candidates=settings.candidates,
+            seed=settings.seed,
+            at_once=settings.at_once,
         )
+        return self._graph.add(search)
+
+    def _detect(self, label: str, text: Ref[Text], language: str) -> Ref[Languages]:
+        scoring = self._spec.scoring
+        if scoring.learns_detector:
+            return self._graph.add(Detect(label=label, text=text, language=language, detector=self._text.detector))
+        among = self._text.corpora.languages if scoring.detect_among == "sweep" else None
+        return self._graph.add(Detect(label=label, text=text, language=language, detector=None, among=among))
+
+    def _translate(self, label: str, training: Train, text: Ref[Text], source: str, target: str) -> Ref[Text]:
+        translation = Translate(
+            label=label,
+            estimate=Estimate(memory=training.estimate.memory),
+            model=training.ref,
+            text=text,
+            source=source,
+            target=target,
+            decoding=self._spec.decoding,
+            load=self._family.load,
+        )
+        return self._graph.add(translation)
 
     def _evaluate(
-        self, model: str, direction: str, corpus: Corpus, pivot: str | None, published: Published
+        self, training: Train, direction: str, corpus: Corpus, pivot: str | None, published: Published
     ) -> Evaluation:
-        add, scoring, languages = self._steps.add, self._spec.scoring, self._text.corpora.languages
-        label = f"{self._label}, {direction} {corpus.name or ''}".rstrip() + f" through {pivot}" * bool(pivot)
+        label = " ".join(filter(None, (f"{self._label}, {direction}", corpus.name, pivot and f"through {pivot}")))
         source, target = languages_of(direction)
-        sets = len(self._text.corpora.parallel(direction, "test"))
-        reference = (corpus.sides | corpus.references)[target]
-        declared = sorted({code for pair in self._spec.data.parallel for code in languages_of(pair)})
-        for code in scoring.tokenize if isinstance(scoring.tokenize, dict) else ():
-            if not any(same_language(code, language) for language in (*declared, *languages)):
-                raise InputError(f"scoring.tokenize: '{code}' is none of {', '.join(declared)}.")
-        hypotheses = corpus.sides[source]
-        for leg in (f"{source}-{pivot}", f"{pivot}-{target}") if pivot else (direction,):
-            inputs = {"model": model, "source": hypotheses}
-            hypotheses = add("translate", label, inputs, direction=leg, settings=self._spec.decoding)
-        both = {"hypotheses": hypotheses, "reference": reference}
-        metric = {"tokenize": scoring.tokeniser(target), "lowercase": scoring.lowercase, "sacrebleu": SACREBLEU}
-        among = languages if scoring.detect_among == "sweep" else None
-        result = self._axes | {"direction": direction, "test_set": corpus.name}
-        return Evaluation(
+        reference, hypotheses = (corpus.sides | corpus.references)[target], corpus.sides[source]
+        for leg in ((source, pivot), (pivot, target)) if pivot else ((source, target),):
+            hypotheses = self._translate(label, training, hypotheses, *leg)
+        scores = {
+            metric.scale.name: self._graph.add(
+                Score(
+                    label=label,
+                    metric=metric,
+                    metric_name=metric.scale.name,
+                    hypotheses=hypotheses,
+                    references=reference,
+                )
+            )
+            for metric in chosen_metrics(self._spec.scoring, target)
+        }
+        evaluation = Evaluation(
             direction=direction,
             zero_shot=direction not in self._task.train,
+            source=corpus.sides[source],
             reference=reference,
             hypotheses=hypotheses,
-            score=add("score", label, both, **metric),
-            languages=add("detect", label, {"text": hypotheses}, language=target, among=among),
-            reference_languages=add("detect", f"{target} reference", {"text": reference}, language=target, among=among),
+            scores=scores,
+            languages=self._detect(label, hypotheses, target),
+            reference_languages=self._detect(f"{target} reference", reference, target),
             test_set=corpus.name,
-            published={} if pivot else published.scores(result, sets),
             pivot=pivot,
         )
-
-    def cell(self, search: str | None, baselines: Sequence[int | None], published: Published) -> Cell:
-        """`search` is the step whose winner it takes."""
-        inputs, cost, arguments = self._training()
-        options = {"features": self._spec.typology} if arguments["typology"] else {}
-        inputs |= {"tuned": search} if search else {}
-        training = self._steps.add("train", self._label, inputs, cost=cost, options=options, **arguments)
-        settings = flatten(
-            {section: asdict(getattr(self._spec, section)) for section in CELL_SECTIONS if section != "tasks"}
+        if pivot:
+            return evaluation
+        result = self._axes | {"direction": direction, "test_set": corpus.name}
+        return replace(
+            evaluation, published=published.scores(result, len(self._text.corpora.parallel(direction, "test")))
         )
-        settings |= flatten({"task": asdict(self._task), "model": asdict(self._architecture)})
-        overridden = {dotted: value for dotted, value in self._changes.items() if dotted not in self._axes}
+
+    def _model(self, training: Ref[Model]) -> Ref[Model]:
+        if self._spec.decoding == DecodingSettings():
+            return training
+        return self._graph.add(Bundle(label=self._label, model=training, decoding=self._spec.decoding))
+
+    def cell(self, search: Ref[Tuned] | None, baselines: Sequence[int | None], published: Published) -> Cell:
+        """`search` is the step whose winner it takes."""
+        _, training = self._training(search)
+        self._graph.add(training)
+        sections = {section: asdict(getattr(self._spec, section)) for section in CELL_SECTIONS if section != "tasks"}
         evaluations = [
             self._evaluate(training, direction, corpus, pivot, published)
             for pivot in dict.fromkeys([None, self._task.pivot])
@@ -210,5 +198,20 @@ class CellPlanner:
             if not (pivot and direction in self._task.train)
             for corpus in self._text.corpora.parallel(direction, "test")
         ]
-        first, *further = baselines
-        return Cell(self._axes, overridden, settings, self._pretraining, training, evaluations, first, further)
+        dev = {}
+        for direction in self._task.dev:
+            (source, target), sides = languages_of(direction), self._dev(direction).sides
+            dev[direction] = (sides[source], sides[target])
+        return Cell(
+            axes=self._axes,
+            overridden={dotted: value for dotted, value in self._changes.items() if dotted not in self._axes},
+            settings=flatten(sections)
+            | flatten({"task": asdict(self._task), "model": asdict(self._family.architecture)}),
+            pretraining=self._lesson.start,
+            search=search,
+            training=training.ref,
+            model=self._model(training.ref),
+            dev=dev,
+            evaluations=evaluations,
+            baselines=list(baselines),
+        )

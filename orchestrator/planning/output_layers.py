@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ...datasets.language import parse_language
-from .grid import GridCell
+from ..spec.grid import GridCell
 
 
 def _targets(cell: GridCell) -> set[str]:

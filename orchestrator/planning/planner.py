@@ -1,63 +1,117 @@
-"""Turns a spec into its plan. Everything that can be refused without reading the corpora is refused here."""
+"""Turns a spec into its steps. Everything that can be refused without reading the corpora is refused here."""
 
+import logging
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from ...datasets.errors import InputError
+from ...datasets.language import same_language
 from ..corpora.digests import Digests
 from ..corpora.files import Finder
-from ..corpora.planner import Corpora
-from ..plan import Plan
-from .axes import describe, short_names
+from ..graph.graph import Graph
+from ..metrics.choice import chosen_metrics
+from ..spec.axes import describe, short_names
+from ..spec.file import read_spec
+from ..spec.grid import Grid, expand
+from ..spec.search_space import search_space, tuned_on
+from ..spec.settings import ResourceSettings, Spec
+from ..spec.tasks import languages_of
+from ..steps.reading import Read
+from ..store.store import Store
 from .cell_planner import CellPlanner
-from .grid import Grid
+from .corpora import Corpora
 from .output_layers import narrow_outputs
+from .plan import Corpus, DevAndTest, Origin, Plan
 from .plugin_files import plugin_source
 from .published import Published
-from .search_space import search_space, tuned_on
-from .step_list import Steps
 from .text_planner import TextPlanner
 
+log = logging.getLogger(__name__)
 
-def make_plan(grid: Grid, written: dict[str, Any], folder: Path, digests: Digests, changes: Mapping[str, Any]) -> Plan:
-    """`folder` holds the spec, and `changes` are those that `written` has had since it was read."""
-    spec, steps = grid.spec, Steps()
-    published = Published(spec.published, grid.cells[0].axes)
-    texts: dict[str, TextPlanner] = {}
-    finder = cache(lambda root: Finder(root, folder, digests))
-    source_of = cache(partial(plugin_source, folder=folder))
-    planners, corpora = [], {}
+
+@dataclass(frozen=True)
+class Planned:
+    plan: Plan
+    graph: Graph
+    store: Store
+    digests: Digests
+    resources: ResourceSettings
+
+
+def origins(graph: Graph) -> dict[str, Origin]:
+    return {
+        read.ref.id: Origin([file.path for file in read.sources], [file.digest for file in read.sources], read.limit)
+        for read in graph.all(Read)
+    }
+
+
+def _check_tokenisers(spec: Spec) -> None:
+    declared = sorted(
+        {code for pair in spec.data.parallel for code in languages_of(pair)} | spec.data.monolingual.keys()
+    )
+    for code in spec.scoring.tokenize if isinstance(spec.scoring.tokenize, dict) else ():
+        if not any(same_language(code, language) for language in declared):
+            raise InputError(f"scoring.tokenize: '{code}' is none of {', '.join(declared)}.")
+
+
+def _cell_planners(
+    grid: Grid, folder: Path, digests: Digests, graph: Graph
+) -> tuple[list[CellPlanner], list[Corpus], list[DevAndTest]]:
+    finder, source_of = cache(lambda root: Finder(root, folder, digests)), cache(partial(plugin_source, folder=folder))
     tasks = list({repr(cell.task): cell.task for cell in grid.cells}.values())
-    narrow = narrow_outputs(grid.cells)
+    texts: dict[str, TextPlanner] = {}
+    planners, corpora, dev_and_test, unused = [], {}, {}, {}
     labels = short_names([cell.axes for cell in grid.cells])
-    for cell, label, is_narrow in zip(grid.cells, labels, narrow, strict=True):
-        own = cell.spec.data
-        if (data := repr(own)) not in texts:
-            texts[data] = TextPlanner(own, Corpora(own, tasks, finder(own.root), steps), steps)
+    for cell, label, narrow in zip(grid.cells, labels, narrow_outputs(grid.cells), strict=True):
+        data = cell.spec.data
+        if (described := repr(data)) not in texts:
+            found = Corpora(data, tasks, finder(data.root), graph)
+            texts[described] = TextPlanner(data, found, graph)
             variant = describe({name: value for name, value in cell.changes.items() if name.startswith("data.")})
-            for corpus in texts[data].corpora.all:
+            for corpus in found.all:
                 corpora.setdefault(repr(corpus), replace(corpus, variant=variant))
-        planners.append(CellPlanner(cell, label, texts[data], steps, source_of, is_narrow))
-    space = search_space(grid, written)
+            dev_and_test |= dict.fromkeys(found.dev_and_test())
+            unused |= dict.fromkeys(found.unused)
+        _check_tokenisers(cell.spec)
+        planners.append(CellPlanner(cell, label, texts[described], graph, source_of, narrow))
+    if unused:
+        log.info("Left out, since no task of the sweep uses it: %s.", ", ".join(unused))
+    return planners, list(corpora.values()), list(dev_and_test)
+
+
+def plan_sweep(path: str | Path, out: str | Path, changes: Mapping[str, Any] | None = None) -> Planned:
+    """Writes nothing in `out`."""
+    changes = dict(changes or {})
+    written, store, graph = read_spec(Path(path), changes), Store(out), Graph()
+    grid, digests = expand(written), Digests(store)
+    spec, published = grid.spec, Published(grid.spec.published, grid.cells[0].axes)
+    planners, corpora, dev_and_test = _cell_planners(grid, Path(path).absolute().parent, digests, graph)
+    space, tuned = search_space(grid, written), tuned_on(grid)
+    searches = {index: planners[index].search(space, spec.search) for index in dict.fromkeys(tuned)} if space else {}
     cells = [
-        planner.cell(planners[tuned].search(space, spec.search) if space else None, baselines, published)
-        for planner, tuned, baselines in zip(planners, tuned_on(grid), grid.baselines, strict=True)
+        planner.cell(searches.get(index), baselines, published)
+        for planner, index, baselines in zip(planners, tuned, grid.baselines, strict=True)
     ]
     published.check_all_used(changes)
-    return Plan(
+    plan = Plan(
         name=spec.name,
+        nodes=graph.nodes,
+        origins=origins(graph),
         spec=written,
-        steps=steps.by_id,
-        corpora=list(corpora.values()),
+        changes=changes,
+        corpora=corpora,
+        dev_and_test=dev_and_test,
         cells=cells,
-        against=grid.against[0],
-        further_against=grid.against[1:],
+        metrics=[metric.scale for metric in chosen_metrics(spec.scoring, grid.cells[0].task.targets[0])],
+        against=grid.against,
         test=spec.compare.test,
         level=spec.compare.level,
         resamples=spec.compare.resamples,
         tracking_uri=spec.tracking.uri,
         published_source=spec.published.source,
-        differences=published.differences(changes),
+        differences=spec.published.differences,
     )
+    return Planned(plan, graph, store, digests, spec.resources)

@@ -6,10 +6,9 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from ...datasets.errors import InputError
-from ..spec import PublishedSettings, as_list
-from .axes import Filter, cell_filter, describe, matches
-
-_NO_DIFFERENCE = ("data.root", "name", "resources", "tracking", "published")
+from ..spec.axes import Filter, cell_filter, describe, matches
+from ..spec.settings import PublishedSettings, as_list
+from .plan import PublishedResult
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +42,7 @@ class Published:
                     raise InputError(f"{place}.{metric}: has {len(figures)} scores for {len(cells)} values.")
                 self._scores += [(cell, _figure(place, metric, one)) for cell, one in zip(cells, figures, strict=False)]
 
-    def scores(self, result: dict[str, Any], test_sets: int) -> dict[str, Any]:
+    def scores(self, result: dict[str, Any], test_sets: int) -> PublishedResult:
         """`result` has a cell's axes, a `direction`, and a `test_set`, which is one of so many `test_sets`."""
         found: dict[str, Any] = {}
         for index, (where, figures) in enumerate(self._scores):
@@ -54,16 +53,11 @@ class Published:
                 if found.keys() & figures.keys():
                     raise InputError(f"published.scores: has two scores for {describe(result)}.")
                 found |= figures
-        return found
+        significant, off_target = found.pop("significant", None), found.pop("off_target", None)
+        return PublishedResult(found, significant, off_target)
 
     def check_all_used(self, changes: Mapping[str, Any]) -> None:
         """Unless the grid has been changed since the spec was written, a score without a cell is a slip."""
         unused = [where for index, (where, _) in enumerate(self._scores) if index not in self._used]
         if unused and not any(dotted.startswith(("sweep", "exclude")) for dotted in changes):
             log.warning("published.scores: %d match no cell, such as %s", len(unused), describe(unused[0]))
-
-    def differences(self, changes: Mapping[str, Any]) -> list[str]:
-        """Those that the spec lists, and the settings that have been changed since."""
-        changed = {dotted: value for dotted, value in changes.items() if not dotted.startswith(_NO_DIFFERENCE)}
-        own = [f"Changed for this run: {describe(changed)}."] if changed and self._scores else []
-        return [*self._settings.differences, *own]

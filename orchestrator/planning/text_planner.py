@@ -1,39 +1,58 @@
-"""Plans the steps from checked corpora to token arrays."""
+"""Plans what cells share of their text: samples, vocabularies, output layers, bunsetsu and the language detector."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from ...datasets.language import same_language
+from ...datasets.language import parse_language, same_language
 from ...datasets.settings import DataSettings, VocabularySettings
 from ...objectives.tags import reserved_tags
-from ..corpora.planner import Corpora
-from ..plan import Corpus
-from .axes import count_setting
-from .step_list import Steps
-from .tasks import pair_for
+from ..graph.graph import Graph
+from ..graph.outputs import Ref
+from ..spec.axes import count_setting
+from ..spec.tasks import pair_for
+from ..steps.corpora import Clean, Sample
+from ..steps.evaluation import LearnDetector, LearntDetector
+from ..steps.family import Family
+from ..steps.japanese import Align, Bunsetsu, Parse
+from ..steps.outputs import Kept, Mask, Pieces, Text, Tokens
+from ..steps.text import FindPieces, LearnVocabulary, OutputLayer
+from .corpora import Corpora
+from .plan import Corpus
 
 BYTES_PER_TOKEN = 4
 
 
 @dataclass(frozen=True)
 class Selection:
-    """Some lines of a corpus: `keep` is the step that makes their mask, and `lines` a guess at their number."""
+    """Some lines of a corpus. `lines` is a guess at their number."""
 
     corpus: Corpus
-    keep: str
+    keep: Ref[Mask]
     lines: float
 
 
+def _by_language(selections: Sequence[Selection], name: Callable[[str], str] = str) -> dict[str, list[Kept[Text]]]:
+    texts: dict[str, dict[Kept[Text], None]] = {}
+    for selection in selections:
+        for code, text in selection.corpus.sides.items():
+            texts.setdefault(name(code), {})[Kept(text, selection.keep)] = None
+    return {language: list(found) for language, found in texts.items()}
+
+
 class TextPlanner:
-    def __init__(self, data: DataSettings, corpora: Corpora, steps: Steps) -> None:
-        self._data, self.corpora, self._steps = data, corpora, steps
+    """Dev and test text is an input of none of its steps."""
+
+    def __init__(self, data: DataSettings, corpora: Corpora, graph: Graph) -> None:
+        self._data, self.corpora, self._graph = data, corpora, graph
+        self._everything = [self._whole(corpus) for corpus in corpora.all if corpus.clean]
+        self.tags = reserved_tags(sorted(_by_language(self._everything)))
 
     def _whole(self, corpus: Corpus) -> Selection:
         assert corpus.clean
-        start, stop = self._steps.by_id[corpus.clean].settings["slice"] or (0, float("inf"))
-        return Selection(
-            corpus, corpus.clean, min(stop - start, self.corpora.size(next(iter(corpus.sides.values())))[0])
-        )
+        start, stop = self._graph.maker(corpus.clean, Clean).slice or (0, float("inf"))
+        lines = self.corpora.size(next(iter(corpus.sides.values())))[0]
+        return Selection(corpus, corpus.clean, min(stop - start, lines))
 
     def tokens(self, selection: Selection, language: str) -> float:
         """A guess, for the plan's cost."""
@@ -49,49 +68,37 @@ class TextPlanner:
         pairs = min(filter(None, (size, cap)), default=None)
         if pairs is None:
             return whole
-        name = "-".join(whole.corpus.sides)
-        settings = {"size": pairs, "seed": self._data.sample_seed, "corpus": name}
-        keep = self._steps.add("sample", f"{pairs:,} pairs of {name}", {"keep": whole.keep}, **settings)
-        return Selection(whole.corpus, keep, min(pairs, whole.lines))
+        name, seed = "-".join(whole.corpus.sides), self._data.sample_seed
+        sample = Sample(label=f"{pairs:,} pairs of {name}", keep=whole.keep, size=pairs, seed=seed, corpus=name)
+        return Selection(whole.corpus, self._graph.add(sample), min(pairs, whole.lines))
 
-    def _everything(self) -> list[Selection]:
-        return [self._whole(corpus) for corpus in self.corpora.all if corpus.clean]
+    def vocabulary(self, settings: VocabularySettings, samples: Sequence[Selection]) -> Ref[Pieces]:
+        """`samples` is the cell's own training text."""
+        texts = _by_language(self._everything if settings.learn_from == "all" else samples)
+        label = f"{settings.size:,} pieces for {', '.join(sorted(texts))}"
+        return self._graph.add(LearnVocabulary(label=label, texts=texts, vocabulary=settings, tags=self.tags))
 
-    def vocabulary(self, settings: VocabularySettings, samples: Sequence[Selection]) -> str:
-        """Dev and test text is never an input. `samples` is the cell's own training text."""
-        everything = self._everything()
-        texts: dict[str, dict[tuple[str, str], None]] = {}
-        for selection in everything if settings.learn_from == "all" else samples:
-            for language, read in selection.corpus.sides.items():
-                texts.setdefault(language, {})[read, selection.keep] = None
-        inputs = {}
-        for language, own in texts.items():
-            for index, (read, keep) in enumerate(own):
-                inputs |= {f"{language} text {index}": read, f"{language} keep {index}": keep}
-        corpora = {language: len(own) for language, own in texts.items()}
-        tags = reserved_tags(sorted({language for selection in everything for language in selection.corpus.sides}))
-        label = f"{settings.size:,} pieces for {', '.join(sorted(corpora))}"
-        return self._steps.add("vocabulary", label, inputs, settings=settings, corpora=corpora, tags=tags)
+    def prepared(self, family: Family, text: Ref[Text]) -> Ref[Tokens]:
+        return self._graph.add(family.prepare(text, self._graph.label(text)))
 
-    def encode(self, corpus: Corpus, language: str, vocabulary: str) -> str:
-        read = corpus.sides[language]
-        return self._steps.add("encode", self._steps.by_id[read].label, {"text": read, "vocabulary": vocabulary})
-
-    def pieces(self, languages: Sequence[str], vocabulary: str) -> str:
-        """Those in all the training and monolingual text of these languages, whatever a cell uses of it."""
+    def output_layer(self, family: Family, languages: Sequence[str]) -> Ref[OutputLayer]:
+        """The pieces in all the training and monolingual text of these languages, whatever a cell uses of it."""
         texts = [
-            (self.encode(selection.corpus, code, vocabulary), selection.keep)
-            for selection in self._everything()
-            for code in selection.corpus.sides
+            Kept(self.prepared(family, kept.text), kept.keep)
+            for code, found in _by_language(self._everything).items()
             if any(same_language(code, language) for language in languages)
+            for kept in found
         ]
-        inputs = {}
-        for index, (tokens, keep) in enumerate(texts):
-            inputs |= {f"tokens {index}": tokens, f"keep {index}": keep}
-        return self._steps.add("pieces", ", ".join(languages), inputs, corpora=len(texts))
+        return self._graph.add(FindPieces(label=", ".join(languages), texts=texts))
 
-    def bunsetsu(self, language: str, vocabulary: str, heads: bool) -> str:
-        """Of Japanese monolingual text. Parses are character offsets, so they outlive a change of vocabulary."""
-        read = self.corpora.monolingual[language].sides[language]
-        inputs = {"text": read, "parses": self._steps.add_parse(read, self._data, heads), "vocabulary": vocabulary}
-        return self._steps.add("align", self._steps.by_id[read].label, inputs)
+    def bunsetsu(self, language: str, vocabulary: Ref[Pieces], heads: bool) -> Ref[Bunsetsu]:
+        """Of Japanese monolingual text."""
+        text = self.corpora.monolingual[language].sides[language]
+        label, (lines, each) = self._graph.label(text), self.corpora.size(text)
+        parses = self._graph.add(Parse.of(text, label, self._data, heads, lines * each))
+        return self._graph.add(Align(label=label, text=text, parses=parses, vocabulary=vocabulary))
+
+    @cached_property
+    def detector(self) -> Ref[LearntDetector]:
+        texts = _by_language(self._everything, lambda code: parse_language(code).label)
+        return self._graph.add(LearnDetector(label=", ".join(sorted(texts)), texts=texts))

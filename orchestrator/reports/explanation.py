@@ -1,7 +1,7 @@
 """The report of `mtsweep explain`."""
 
-from ..evidence.comparisons import Row
-from ..evidence.explanation import Explanation
+from ..results.explanation import Explanation
+from ..results.records import Json
 from .document import Document, Note, Table, Value
 
 _SIGNS = {1: "+", -1: "-", 0: "?"}
@@ -11,7 +11,7 @@ def _percent(share: float | None) -> str:
     return "n/a" if share is None else f"{share:.1f}"
 
 
-def _effect(found: Row) -> list[str | Value]:
+def _effect(found: Json) -> list[str | Value]:
     return [Value(f"{found['loss_change']:+.3f}"), Value(_percent(found["off_target"]))]
 
 
@@ -30,7 +30,8 @@ def explanation_document(explanation: Explanation) -> Document:
             next(iter(row["flipped"]["wrong_languages"]), ""),
         ]
         ranking.append([str(rank), name, signs, row["kind"], *effects])
-        members += [f"Group {rank}: {', '.join(row['features'])}."] * bool(others)
+        if others:
+            members.append(f"Group {rank}: {', '.join(row['features'])}.")
     notes = [
         f"Unchanged, dev loss is {unchanged['dev_loss']:.3f} and {_percent(unchanged['off_target'])}% of the lines are "
         f"off target; so are {_percent(explanation.references_off_target)}% of the references.",

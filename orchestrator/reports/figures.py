@@ -15,11 +15,10 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.patches import Patch
 
-from ..evidence.comparisons import Row
-from ..evidence.results import Results
-from ..planning.tasks import languages_of
+from ..results.results import Results
+from ..results.rows import Row
 from .document import Picture
-from .layout import CONDITIONS, differing, grouped, label, route
+from .layout import CONDITIONS, differing, grouped, label, named_task, route
 
 MAX_PANELS, PANELS_ACROSS = 24, 4
 _FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic")
@@ -70,20 +69,26 @@ class _Colours(dict[str, Any]):
 
 
 def _system_axes(results: Results, rows: Sequence[Row]) -> list[str]:
-    axes = [axis for axis in results.state.plan.axes if axis not in (*CONDITIONS, *results.seed_axes)]
+    axes = [axis for axis in results.plan.axes if axis not in (*CONDITIONS, *results.seed_axes)]
     return differing(rows, axes) or ["pretrain"]
 
 
 def _title(row: Row, *axes: str) -> str:
-    task = row["task"] if row["task"] != row["direction"] or "direction" not in axes else ""
-    size = f"size {row['size']}" * ("size" in axes and row["size"] != "all")
-    where = label(row, [axis for axis in axes if axis != "size"], " ")
-    synthetic = "synthetic text" * row["synthetic"]
-    return ", ".join(filter(None, [task, where, size, route(row) * ("test_set" in axes), synthetic]))
+    parts = [
+        named_task(row) if "direction" in axes else row.axes["task"],
+        label(row, [axis for axis in axes if axis != "size"], " "),
+    ]
+    if "size" in axes and row.axes["size"] != "all":
+        parts.append(f"size {row.axes['size']}")
+    if "test_set" in axes:
+        parts.append(route(row))
+    if row.synthetic:
+        parts.append("synthetic text")
+    return ", ".join(filter(None, parts))
 
 
 def _scored(results: Results) -> list[Row]:
-    return [row for row in results.table() if row["status"] == "done"]
+    return [row for row in results.table() if row.status == "done"]
 
 
 def _size(results: Results) -> Figure | None:
@@ -93,31 +98,34 @@ def _size(results: Results) -> Figure | None:
     systems = _system_axes(results, [row for rows in panels.values() for row in rows])
     (figure, axes), colours = _panels(list(panels), 3.4, 2.9), _Colours()
     for panel, rows in zip(axes, panels.values(), strict=False):
-        pairs = {row["size"]: fmean(row["train_pairs"].values()) for row in rows}
-        lines = grouped(sorted(rows, key=lambda row: pairs[row["size"]]), lambda row: label(row, systems))
+        pairs = {row.axes["size"]: fmean(row.training.pairs.values()) for row in rows if row.training}
+        lines = grouped(sorted(rows, key=lambda row: pairs[row.axes["size"]]), lambda row: label(row, systems))
         span = max(pairs.values()) / min(pairs.values())
-        for number, (name, own) in enumerate(lines.items()):
-            x = [pairs[row["size"]] * span ** (0.015 * (number - (len(lines) - 1) / 2)) for row in own]  # bars apart
-            panel.plot(x, [row["bleu"] for row in own], "o-", color=colours[name], markersize=3, linewidth=1.2)
-            low, high = zip(*(row["bleu_interval"] for row in own), strict=True)
+        for number, (name, members) in enumerate(lines.items()):
+            x = [
+                pairs[row.axes["size"]] * span ** (0.015 * (number - (len(lines) - 1) / 2)) for row in members
+            ]  # bars apart
+            panel.plot(
+                x, np.array([row.score for row in members]), "o-", color=colours[name], markersize=3, linewidth=1.2
+            )
+            low, high = zip(*(row.verdict.interval or () for row in members), strict=True)
             panel.vlines(x, low, high, color=colours[name], linewidth=1)
-        panel.set(xscale="log", xlabel="training pairs", ylabel="BLEU")
+        panel.set(xscale="log", xlabel="training pairs", ylabel=results.main.title)
         panel.set_xticks(list(pairs.values()), list(pairs))
         panel.minorticks_off()
     return colours.legend(figure, ", ".join(systems))
 
 
 def _curves(results: Results) -> Figure | None:
-    state = results.state
-    trained = {result.cell.training: result for result in results.all if result.row["model"]}
+    trained = {result.cell.training: result for result in results.all if result.row.training}
     if not trained:
         return None
     systems = _system_axes(results, [result.row for result in trained.values()])
     panels = grouped(trained.values(), lambda result: _title(result.row, "size"))
     (figure, axes), colours = _panels(list(panels)), _Colours()
-    for panel, own in zip(axes, panels.values(), strict=False):
-        for result in own:
-            colour, curve = colours[label(result.row, systems)], state[result.cell.training].info["curve"]
+    for panel, members in zip(axes, panels.values(), strict=False):
+        for result in members:
+            colour, curve = colours[label(result.row, systems)], results.sweep[result.cell.training].curve
             for name, style in (("train_loss", ":"), ("dev_loss", ".-")):
                 steps, losses = zip(*((point["step"], point[name]) for point in curve if name in point), strict=True)
                 panel.plot(steps, losses, style, color=colour, linewidth=1)
@@ -126,7 +134,7 @@ def _curves(results: Results) -> Figure | None:
 
 
 def _multilingual(results: Results) -> list[Row]:
-    tasks = grouped(_scored(results), lambda row: row["task"]).values()
+    tasks = grouped(_scored(results), lambda row: row.axes["task"]).values()
     return [row for rows in tasks if differing(rows, ["direction"]) for row in rows]
 
 
@@ -137,38 +145,49 @@ def _heat_map(results: Results) -> Figure | None:
     for rows in panels.values():
         systems = _system_axes(results, rows)
         cells = {
-            (f"{label(row, ('direction', 'test_set'), ' ')} {route(row)}".rstrip(), label(row, systems)): row["bleu"]
-            for row in sorted(rows, key=lambda row: (bool(row["pivot"]), row["zero_shot"]))
+            (f"{label(row, ('direction', 'test_set'), ' ')} {route(row)}".rstrip(), label(row, systems)): row.score
+            for row in sorted(rows, key=lambda row: (bool(row.pivot), row.zero_shot))
         }
         grids.append((cells, *(list(dict.fromkeys(names)) for names in zip(*cells, strict=True))))
     tallest, widest = (max(len(grid[side]) for grid in grids) for side in (1, 2))
     figure, axes = _panels(list(panels), 1 + 0.55 * widest, 1.5 + 0.24 * tallest)
     for panel, (cells, down, across) in zip(axes, grids, strict=False):
         scores = np.array([[cells.get((left, top), np.nan) for top in across] for left in down])
-        mesh = panel.pcolormesh(np.arange(len(across)), np.arange(len(down)), scores, cmap="Blues", vmin=0)
+        mesh = panel.pcolormesh(
+            np.arange(len(across)), np.arange(len(down)), scores, cmap="Blues", vmin=results.main.lowest
+        )
         panel.invert_yaxis()
         panel.set_xticks(range(len(across)), across, rotation=35, ha="right")
         panel.set_yticks(range(len(down)), down)
         for (left, top), score in cells.items():
             ink = "white" if score > 0.6 * np.nanmax(scores) else "black"
-            panel.text(across.index(top), down.index(left), f"{score:.1f}", ha="center", va="center", color=ink)
-        figure.colorbar(mesh, label="BLEU")
+            panel.text(
+                across.index(top),
+                down.index(left),
+                f"{score:.{results.main.decimals}f}",
+                ha="center",
+                va="center",
+                color=ink,
+            )
+        figure.colorbar(mesh, label=results.main.title)
     return figure
 
 
 def _off_target(results: Results) -> Figure | None:
-    rows = [row for row in _multilingual(results) if row["output_languages"] and not row["pivot"]]
+    rows = [row for row in _multilingual(results) if row.off_target is not None and not row.pivot]
     if not rows:
         return None
-    rows.sort(key=lambda row: not row["zero_shot"])
+    rows.sort(key=lambda row: not row.zero_shot)
     panels, systems = (
         grouped(rows, lambda row: _title(row, "direction", "test_set", "size")),
         _system_axes(results, rows),
     )
     (figure, axes), colours = _panels(list(panels), 3.2, 1 + 0.2 * max(map(len, panels.values()))), _Colours()
-    for panel, own in zip(axes, panels.values(), strict=False):
-        bars = {label(row, systems): row["output_languages"] for row in own}
-        bars["references"], target = own[0]["reference_languages"], languages_of(own[0]["direction"])[1]
+    for panel, members in zip(axes, panels.values(), strict=False):
+        bars = {label(row, systems): row.languages.languages for row in members if row.languages}
+        references = members[0].reference_languages
+        assert references
+        bars["references"], target = references.languages, references.target
         left = np.zeros(len(bars))
         for language in sorted({language for counts in bars.values() for language in counts} - {target}):
             shares = [100 * counts.get(language, 0) / sum(counts.values()) for counts in bars.values()]
@@ -178,13 +197,13 @@ def _off_target(results: Results) -> Figure | None:
         panel.set(xlabel="% of lines", ylim=(len(bars) - 0.5, -0.5))
         if panel is not axes[0]:
             panel.sharex(axes[0])
-    axes[0].set_xlim(0, max(1, *(max(row["off_target"], row["reference_off_target"]) for row in rows)))
+    axes[0].set_xlim(0, max(1, *(max(row.off_target or 0, row.reference_off_target or 0) for row in rows)))
     return colours.legend(figure, "language")
 
 
 FIGURES: dict[str, tuple[str, Callable[[Results], Figure | None]]] = {
-    "size": ("BLEU against size, with 95% intervals", _size),
-    "heat-map": ("BLEU by direction and system", _heat_map),
+    "size": ("{} against size, with 95% intervals", _size),
+    "heat-map": ("{} by direction and system", _heat_map),
     "off-target": ("The language of the off-target lines", _off_target),
     "curves": ("Learning curves", _curves),
 }
@@ -207,4 +226,6 @@ def figure_files(results: Results, kinds: tuple[str, ...]) -> dict[str, bytes]:
 
 def pictures(results: Results) -> list[Picture]:
     files = figure_files(results, ("svg",))
-    return [Picture(FIGURES[name.removesuffix(".svg")][0], svg) for name, svg in files.items()]
+    return [
+        Picture(FIGURES[name.removesuffix(".svg")][0].format(results.main.title), svg) for name, svg in files.items()
+    ]

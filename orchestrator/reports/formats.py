@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, get_args
 
 from ...datasets.errors import InputError
-from ..evidence.comparisons import Row
+from ..results.records import Json
 from .document import Document
 from .latex import as_latex
 from .markdown import as_markdown
@@ -27,6 +27,6 @@ def written(document: Document, format: Format) -> str:
     return {"md": as_markdown, "latex": as_latex, "csv": as_csv}[format](document)
 
 
-def rows_written(rows: Sequence[Row], format: Format) -> str:
+def rows_written(rows: Sequence[Json], format: Format) -> str:
     """As `json` or `csv`, with every digit."""
     return rows_as_csv(rows) if format == "csv" else json.dumps(rows, indent=1, ensure_ascii=False) + "\n"

@@ -26,7 +26,9 @@ _PREAMBLE = r"""\documentclass{article}
 
 
 def escape(text: str) -> str:
-    shown = "".join(_COMMANDS.get(own, own) for own in " ".join(text.split()) if own.isprintable())
+    shown = "".join(
+        _COMMANDS.get(character, character) for character in " ".join(text.split()) if character.isprintable()
+    )
     return shown.replace("--", "-{}-")
 
 
@@ -55,7 +57,9 @@ def _table(table: Table) -> str:
 
 def _stand_ins(body: str) -> str:
     """pdfLaTeX stops at a character that it has no font for. The others take the text as it is."""
-    codes = sorted({f"{ord(own):04X}" for own in body if not own.isascii() and own not in _IN_EVERY_FONT})
+    codes = sorted(
+        {f"{ord(character):04X}" for character in body if not character.isascii() and character not in _IN_EVERY_FONT}
+    )
     lines = [rf"\DeclareUnicodeCharacter{{{code}}}{{\texttt{{U+{code}}}}}" for code in codes]
     return "\n".join([r"\ifPDFTeX", *lines, r"\fi"]) if lines else ""
 
@@ -65,6 +69,7 @@ def as_latex(document: Document) -> str:
         rf"\item {escape(note.text)}" + (rf" \texttt{{{escape(note.signature)}}}" if note.signature else "")
         for note in document.notes
     )
-    notes = "\n".join([r"\clearpage", r"\begin{itemize}\raggedright", *items, r"\end{itemize}"]) * bool(document.notes)
+    listing = [r"\clearpage", r"\begin{itemize}\raggedright", *items, r"\end{itemize}"]
+    notes = "\n".join(listing) if document.notes else ""
     body = "\n\n".join([rf"\section*{{{escape(document.title)}}}", *map(_table, document.tables), notes])
     return "\n".join(filter(None, [_PREAMBLE, _stand_ins(body), r"\begin{document}", body, "\\end{document}\n"]))

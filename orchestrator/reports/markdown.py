@@ -29,8 +29,8 @@ def listed(notes: Iterable[Note]) -> str:
     return "\n".join(f"- {escape(note.text)}{f' `{note.signature}`' if note.signature else ''}" for note in notes)
 
 
-def _section(own: Table) -> str:
-    return f"## {escape(own.title)}\n\n{table([own.header, *own.rows])}"
+def _section(shown: Table) -> str:
+    return f"## {escape(shown.title)}\n\n{table([shown.header, *shown.rows])}"
 
 
 def as_markdown(document: Document) -> str:

@@ -6,19 +6,19 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from ..evidence.comparisons import Row
+from ..results.records import Json
 from .document import Document
 
 _NUMBERED = {"precisions": "precision", "comparisons": "comparison"}
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
 
 
-def flat(row: Row, prefix: str = "") -> Row:
+def flat(row: Json, prefix: str = "") -> Json:
     """With no list or mapping left: `precision_1`, `bleu_interval_low`, `over_seeds.comparison_2.p_value`."""
-    record: Row = {}
+    record: Json = {}
     for name, value in row.items():
         if name in _NUMBERED:
-            record |= flat({f"{_NUMBERED[name]}_{number}": own for number, own in enumerate(value or (), 1)}, prefix)
+            record |= flat({f"{_NUMBERED[name]}_{number}": item for number, item in enumerate(value or (), 1)}, prefix)
         elif name.endswith("_interval"):
             record |= flat(dict(zip((f"{name}_low", f"{name}_high"), value or (None, None), strict=True)), prefix)
         elif isinstance(value, dict):
@@ -28,7 +28,7 @@ def flat(row: Row, prefix: str = "") -> Row:
     return record
 
 
-def records(rows: Sequence[Row]) -> list[Row]:
+def records(rows: Sequence[Json]) -> list[Json]:
     """All have the same fields. A field that only stands for a mapping which some rows lack is left out."""
     flattened = [flat(row) for row in rows]
     names = dict.fromkeys(name for record in sorted(flattened, key=len, reverse=True) for name in record)
@@ -45,7 +45,7 @@ def _written(lines: Iterable[Iterable[Any]]) -> str:
     return text.getvalue()
 
 
-def rows_as_csv(rows: Sequence[Row]) -> str:
+def rows_as_csv(rows: Sequence[Json]) -> str:
     flattened = records(rows)
     return _written([flattened[0], *(record.values() for record in flattened)])
 

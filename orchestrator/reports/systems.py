@@ -3,26 +3,27 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..evidence.comparisons import Row
-from ..spec import CompareSettings
+from ..metrics.metric import Scale
+from ..results.rows import Scored, SystemRow
+from ..spec.settings import CompareSettings
 from .document import Document, Table, Value
-from .metrics import Metric, metrics
+from .measures import Measure, score_measures
 from .notes import signature_notes, significance_notes
 
 
-def _column(metric: Metric, rows: Sequence[Row]) -> list[Value]:
-    return [replace(metric.show(row), best=best) for row, best in zip(rows, metric.best(rows), strict=True)]
+def _column(measure: Measure[Scored], rows: Sequence[SystemRow]) -> list[Value]:
+    return [replace(measure.show(row), best=best) for row, best in zip(rows, measure.best(rows), strict=True)]
 
 
-def systems_document(rows: Sequence[Row], settings: CompareSettings) -> Document:
-    def table(title: str, chosen: Sequence[Metric]) -> Table:
-        lines = zip([row["system"] for row in rows], *(_column(metric, rows) for metric in chosen), strict=True)
-        return Table(title, ["system", *(metric.title for metric in chosen)], list(lines))
+def systems_document(rows: Sequence[SystemRow], metrics: Sequence[Scale], settings: CompareSettings) -> Document:
+    def table(title: str, chosen: Sequence[Measure[Scored]]) -> Table:
+        lines = zip([row.system for row in rows], *(_column(measure, rows) for measure in chosen), strict=True)
+        return Table(title, ["system", *(measure.title for measure in chosen)], list(lines))
 
-    baselines = [row["system"] for row in rows[: len(rows[0]["comparisons"])]]
-    known = metrics(["it"] * len(baselines), 2)
-    tables = [table("Scores", [known[name][0] for name in ("bleu", "interval", "chrf", "ribes", "precisions")])]
+    main, baselines = metrics[0], [row.system for row in rows[: len(rows[0].verdict.comparisons)]]
+    known = score_measures(metrics, ["it"] * len(baselines), finer=[main.name])
+    tables = [table("Scores", [measures[0] for name, measures in known.items() if name not in ("p", "gain")])]
     for name, *tests in zip(baselines, known["gain"], known["p"], strict=True) if len(rows) > 1 else ():
         tables.append(table(f"Against {name}", tests))
-    notes = significance_notes(rows, baselines, settings.level, settings.resamples, "the systems' seeds")
-    return Document("Comparison", tables, [*notes, *signature_notes(rows)])
+    notes = significance_notes(rows, main, baselines, settings.level, settings.resamples, "the systems' seeds")
+    return Document("Comparison", tables, [*notes, *signature_notes(rows, metrics)])

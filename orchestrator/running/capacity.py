@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...datasets.errors import InputError
-from ..spec import ResourceSettings
-from ..spec_file import parse_yaml
+from ..spec.file import parse_yaml
+from ..spec.settings import ResourceSettings
 
 _SHARES = (1 / 8, 1 / 4, 1 / 2)
 """Of a card. A worker is reused only by a trial that asks for the same."""

@@ -1,8 +1,6 @@
-"""What is done, and said, when a worker dies."""
+"""What is said when a worker dies."""
 
 from ray.exceptions import RayTaskError
-
-RETRIES = 2
 
 
 def cause_of(error: BaseException | None) -> str:

@@ -10,12 +10,11 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from ...datasets.bunsetsu.knp_settings import KnpSettings
 from ...datasets.bunsetsu.parsers import parser_version
 from ...datasets.errors import InputError
-from ..environment import code_digest
-from ..plan import Step
-from ..store import Store
+from ..steps.japanese import Parse
+from ..store.store import Store
+from .environment import code_digest
 
 
 def on_node(node_id: str) -> dict[str, Any]:
@@ -25,8 +24,8 @@ def on_node(node_id: str) -> dict[str, Any]:
 
 def check_own_node() -> None:
     """A driver can outlive its node, and would then wait for ever."""
-    own = ray.get_runtime_context().get_node_id()
-    if not any(node["Alive"] for node in ray.nodes() if node["NodeID"] == own):
+    node_id = ray.get_runtime_context().get_node_id()
+    if not any(node["Alive"] for node in ray.nodes() if node["NodeID"] == node_id):
         raise OSError("Ray has died on this machine")
 
 
@@ -65,21 +64,20 @@ def unfit(expected: Expected, store: Store) -> str | None:
     return None
 
 
-def _examine(expected: Expected, address: str, parses: Sequence[Step], answer: str) -> None:
+def _examine(expected: Expected, address: str, parses: Sequence[Parse], answer: str) -> None:
     _check_this_node(expected, store := Store(address))
     for step in parses:
-        found = parser_version(step.settings["parser"], KnpSettings(**step.options["knp"]))
-        if found != step.settings["version"]:
-            raise InputError(f"the node has the parser {found}, and the driver {step.settings['version']}.")
+        if (found := parser_version(step.parser, step.knp)) != step.parser_version:
+            raise InputError(f"the node has the parser {found}, and the driver {step.parser_version}.")
     store.write_json(answer, True)
 
 
-def check_nodes(store: Store, steps: Sequence[Step]) -> int:
-    """Refuses a cluster in which some live node could not do these steps. Returns the number of nodes.
+def check_nodes(store: Store, parses: Sequence[Parse]) -> int:
+    """Refuses a cluster in which some live node lacks the store, the code or a parser. Returns the number of nodes.
 
     Each node answers through the store, since a copy of the folder would look the same as a mount of it.
     """
-    parses, answers = [step for step in steps if step.kind == "parse"], f"store/answers/{uuid.uuid4().hex}"
+    answers = f"store/answers/{uuid.uuid4().hex}"
     asked = {
         node["NodeID"]: (
             node["NodeManagerAddress"],

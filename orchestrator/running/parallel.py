@@ -1,60 +1,63 @@
-"""Runs one pre-training on several workers, through Ray Train."""
+"""Runs one training on several workers, through Ray Train."""
 
 import logging
 import threading
+from collections.abc import Callable
 from dataclasses import replace
 
 import ray.train
 from ray.train.torch import TorchTrainer
 
-from ..plan import Step
-from ..state import State
-from .deaths import RETRIES
-from .execution import assist
-from .tuning import Tuning, Worker
+from ..graph.job import Failure
+from .scheduler import Scheduler
+from .tasks import Task, assist
+from .trials import Trials, Worker
+
+_FAILED = "the step failed: "
 
 
-def _on_each_worker(worker: Worker, step: Step) -> None:
+def _on_each_worker(worker: Worker, task: Task) -> None:
     """A failure is raised, so that Ray Train stops the ranks that are waiting for this one."""
-    context, state = ray.train.get_context(), State(worker.plan, worker.store)
+    context = ray.train.get_context()
     execution = replace(worker.machine.execution, rank=context.get_world_rank(), world_size=context.get_world_size())
     machine = replace(worker.machine, execution=execution)
     if problem := worker.unfit():
         raise OSError(problem)
     if execution.rank:
-        assist(state, step, machine)
-    elif failure := replace(worker, machine=machine).execute(state, step):
-        raise RuntimeError(failure.cause)
+        return assist(task, worker.store, machine)
+    (outcome,) = replace(worker, machine=machine).perform(task).values()
+    if isinstance(outcome, Failure):
+        raise RuntimeError(f"{_FAILED}{outcome.cause}")
 
 
-def run_in_parallel(tuning: Tuning, step: Step) -> None:
-    worker, wanted, state = tuning.worker, tuning.wanted, tuning.state
+def run_in_parallel(trials: Trials, scheduler: Scheduler, task: Task, meanwhile: Callable[[], None]) -> None:
+    worker, wanted, (step,) = trials.worker, trials.wanted, task.steps
     logging.getLogger("ray.train").setLevel(logging.CRITICAL)
     trainer = TorchTrainer(
-        lambda: _on_each_worker(worker, step),
+        lambda: _on_each_worker(worker, task),
         scaling_config=ray.train.ScalingConfig(
             num_workers=wanted.pretraining_workers,
             use_gpu=worker.machine.device == "cuda",
             resources_per_worker={"CPU": wanted.cpus},
         ),
-        run_config=ray.train.RunConfig(
-            storage_path=str(tuning.scratch / "train"), failure_config=ray.train.FailureConfig(max_failures=RETRIES)
-        ),
+        run_config=ray.train.RunConfig(storage_path=str(trials.scratch / "train")),
     )
-    causes = []
+    errors: list[str] = []
 
     def fit() -> None:
         try:
             trainer.fit()
         except Exception as error:
-            causes.append(str(error).strip().splitlines()[-1])
+            errors.extend(str(error).strip().splitlines() or [type(error).__name__])
 
     # On the main thread, Ray Train would take over Ctrl-C and exit with status 0.
     (thread := threading.Thread(target=fit, daemon=True)).start()
     while thread.is_alive():
         thread.join(0.5)
-        tuning.tick()
-    if not causes:
-        state.wait_for(step)
-    elif not state.store.failure(step.kind, str(state.key(step))):
-        state.set_failure(step, causes[0])
+        meanwhile()
+    if causes := [line.partition(_FAILED)[2] for line in errors if _FAILED in line]:
+        scheduler.finish(task, {step.ref.id: Failure(causes[-1])})
+    elif errors:
+        scheduler.lose(task, errors[-1])
+    else:
+        scheduler.finish(task, {step.ref.id: str(scheduler.state.key(step.ref.id))})

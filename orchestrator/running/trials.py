@@ -1,82 +1,152 @@
-"""Runs every training as a Ray Tune trial, which does whichever of train, translate and score is missing."""
+"""Runs steps as Ray Tune trials, on workers that are used again."""
 
+import json
+import logging
+import os
+import socket
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from ray import tune
 from ray.tune.search import Searcher
 
-from ..plan import TRAININGS, Step
-from ..state import State
-from .tuning import Config, StoreSearcher, Tuning, Worker
+from ..graph.job import Failure, Machine
+from ..graph.step import Place
+from ..spec.settings import ResourceSettings
+from ..store.store import Store
+from .capacity import Capacity
+from .cluster import variables_set
+from .deaths import cause_of
+from .gpus import problem_here
+from .nodes import Expected, unfit
+from .scheduler import Scheduler
+from .tasks import Ended, Task, perform
+
+_VARIABLES = {
+    "TUNE_DISABLE_SIGINT_HANDLER": "1",  # Ctrl-C ends the run at once
+    "TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1",
+    "TUNE_DISABLE_STRICT_METRIC_CHECKING": "1",
+    "TUNE_GLOBAL_CHECKPOINT_S": "1000000",
+    "RAY_AIR_NEW_OUTPUT": "0",  # the newer reporter prints a banner even when told to be silent
+}
 
 
-def run_trial(config: Config, worker: Worker, trials: dict[str, list[str]]) -> Any:
+@dataclass(frozen=True)
+class Worker:
+    """What every trial is sent."""
+
+    store: Store
+    machine: Machine
+    expected: Expected
+
+    def unfit(self) -> str | None:
+        if self.machine.device == "cuda" and (problem := problem_here()):
+            return f"{socket.gethostname()}: Ray reports a GPU, but {problem}"
+        return unfit(self.expected, self.store)
+
+    def perform(self, task: Task) -> Ended:
+        ended = perform(task, self.store, self.machine)
+        if self.machine.device == "cuda" and any(isinstance(outcome, Failure) for outcome in ended.values()):
+            from ...models.device import cuda_is_poisoned
+
+            if cuda_is_poisoned():  # every later trial on this worker would fail too
+                os._exit(1)
+        return ended
+
+
+def _run_trial(config: dict[str, Task], worker: Worker) -> Any:
     if problem := worker.unfit():
         return {"unfit": problem}
-    state = State(worker.plan, worker.store)
-    steps = trials[config["step"]]
-    for step in (worker.plan.steps[step_id] for step_id in steps):
-        if state.key(step) or step.kind in TRAININGS:  # the driver has seen a training's inputs
-            worker.execute(state, step)
-    return {"finished": " ".join(step for step in steps if state.entry(step))}
+    return {"ended": json.dumps(worker.perform(config["task"]), default=asdict)}  # Tune would flatten a mapping
 
 
-class Release(StoreSearcher):
-    """Hands Tune each trial once its inputs exist. The dependants of a failed one are never released."""
+def _resources(capacity: Capacity, wanted: ResourceSettings, config: dict[str, Task]) -> tune.PlacementGroupFactory:
+    memory = config["task"].steps[0].estimate.memory or float("inf")
+    return tune.PlacementGroupFactory([capacity.request(wanted, memory)[0]])
 
-    def __init__(self, state: State, trials: dict[str, list[str]]) -> None:
+
+class _Feed(Searcher):
+    """Hands Tune the scheduler's tasks, until none is running or ready. The store is all the state there is."""
+
+    def __init__(self, scheduler: Scheduler, places: list[Place]) -> None:
         super().__init__()
-        self._state, self._trials = state, trials
-        steps = state.plan.steps
-
-        def work_behind(trial: str) -> float:
-            return steps[trial].work + sum(
-                steps[other].work for other in trials if trial in steps[other].inputs.values()
-            )
-
-        self._waiting = sorted(trials, key=work_behind, reverse=True)
-        self._released: dict[str, str] = {}
-        self._stuck = False
+        self._scheduler, self._places = scheduler, places
+        self._running: dict[str, Task] = {}
         self.unfit_node: str | None = None
-        """Such a node would fail trial after trial, so none is released once one is known."""
+        """Such a node would fail trial after trial, so none is started once one is known."""
 
     def suggest(self, trial_id: str) -> Any:
-        if self.unfit_node:
-            return Searcher.FINISHED
-        if self._stuck:
-            return None
-        state, steps = self._state, self._state.plan.steps
-        under_way = {state.key(steps[trial]) for trial in self._released.values()}
-        for trial in list(self._waiting):
-            key = state.key(steps[trial])
-            if key and key not in under_way:  # two steps can turn out to have equal inputs
-                self._waiting.remove(trial)
-                if state.missing(self._trials[trial]):
-                    self._released[trial_id] = trial
-                    return {"step": trial}
-        self._stuck = bool(self._released)
-        return None if self._stuck and self._waiting else Searcher.FINISHED
+        if not self.unfit_node and (task := self._scheduler.take(*self._places)):
+            self._running[trial_id] = task
+            return {"task": task}
+        return None if self._running else Searcher.FINISHED
 
     def on_trial_complete(self, trial_id: str, result: dict | None = None, error: bool = False) -> None:
-        self._stuck = False
-        del self._released[trial_id]
-        self.unfit_node = self.unfit_node or (result or {}).get("unfit")
-        for step in (result or {}).get("finished", "").split():
-            self._state.wait_for(self._state.plan.steps[step])
+        if error:
+            return  # `_Watch` is told why
+        task, result = self._running.pop(trial_id), result or {}
+        if "unfit" in result:
+            self.unfit_node = result["unfit"]
+            return
+        ended = json.loads(result["ended"])
+        self._scheduler.finish(
+            task, {step: end if isinstance(end, str) else Failure(**end) for step, end in ended.items()}
+        )
+
+    def lose(self, trial_id: str, cause: str) -> None:
+        if task := self._running.pop(trial_id, None):
+            self._scheduler.lose(task, cause)
+
+    def save(self, checkpoint_path: str) -> None:
+        pass
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Tune pickles it for `restore`, which is never used."""
+        return {}
 
 
-def run_trials(tuning: Tuning, steps: list[str]) -> None:
-    """Does what is missing of the trainings among `steps`, and of the steps that use their models."""
-    state, so_far = tuning.state, tuning.state.snapshot()
-    steps = [step for step in steps if not so_far.failure([step])]
-    if not (trials := {trial: own for trial, own in state.plan.trials(steps).items() if state.missing(own)}):
-        return
+class _Watch(tune.Callback):
+    def __init__(self, feed: _Feed, meanwhile: Callable[[], None]) -> None:
+        self._feed, self._meanwhile = feed, meanwhile
 
-    def step_of(config: Config) -> Step:
-        own = trials[config["step"]]
-        return state.plan.steps[(state.missing(own) or own)[0]]
+    def on_trial_error(self, iteration: int, trials: list[Any], trial: Any, **info: Any) -> None:
+        self._feed.lose(trial.trial_id, cause_of(trial.get_error()))
 
-    release = Release(state, trials)
-    tuning.fit(tune.with_parameters(run_trial, worker=tuning.worker, trials=trials), release, step_of, len(trials))
-    if release.unfit_node:
-        raise OSError(release.unfit_node.removesuffix("."))
+    def on_step_end(self, iteration: int, trials: list[Any], **info: Any) -> None:
+        self._meanwhile()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {}
+
+
+@dataclass(frozen=True)
+class Trials:
+    worker: Worker
+    wanted: ResourceSettings
+    capacity: Capacity
+    scratch: Path
+
+    @property
+    def places(self) -> list[Place]:
+        return [Place.TRIAL] if self.wanted.pretraining_workers > 1 else [Place.TRIAL, Place.GROUP]
+
+    def run(self, scheduler: Scheduler, meanwhile: Callable[[], None]) -> None:
+        """Until no trial is running or ready. `meanwhile` is called several times a second."""
+        # Pending trials are what makes an autoscaler add nodes, and with a searcher Tune would keep only one. But they
+        # start in the order of their release, so a queue longer than the cluster can be keeps long trials waiting.
+        pending = {"TUNE_MAX_PENDING_TRIALS_PG": str(max(2, self.capacity.request(self.wanted, memory=0)[1]))}
+        logging.getLogger("ray.tune").setLevel(logging.CRITICAL)  # the scheduler reports errors, without tracebacks
+        feed, trainable = _Feed(scheduler, self.places), tune.with_parameters(_run_trial, worker=self.worker)
+        with variables_set(_VARIABLES | pending):
+            tune.Tuner(
+                tune.with_resources(trainable, partial(_resources, self.capacity, self.wanted)),
+                tune_config=tune.TuneConfig(search_alg=feed, num_samples=-1, reuse_actors=True),
+                run_config=tune.RunConfig(
+                    storage_path=str(self.scratch / "tune"), verbose=0, callbacks=[_Watch(feed, meanwhile)]
+                ),
+            ).fit()
+        if feed.unfit_node:
+            raise OSError(feed.unfit_node.removesuffix("."))

@@ -1,27 +1,116 @@
 """Steps that judge a translation."""
 
 from collections import Counter
-from importlib.metadata import version
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from ...datasets.errors import InputError
-from ..evidence.off_target import candidates, detect_languages
-from ..evidence.scoring import score_lines
-from .job import Info, Job
+from ...datasets.language import parse_language
+from ..graph.job import Job
+from ..graph.outputs import Output, Ref
+from ..graph.step import Step
+from ..metrics.learnt_detector import LINES_PER_LANGUAGE, Detector, learn_detector
+from ..metrics.metric import Metric
+from ..metrics.off_target import candidates, detect_languages
+from ..metrics.references import where_referenced
+from .outputs import Kept, Text
+from .text import drawn_lines
 
 
-def score(job: Job, tokenize: str, lowercase: bool, sacrebleu: str) -> Info:
-    if (found := version("sacrebleu")) != sacrebleu:
-        raise InputError(f"a worker has sacreBLEU {found}, but the sweep was planned with {sacrebleu}.")
-    scores, statistics = score_lines(job.lines("hypotheses"), job.lines("reference"), tokenize, lowercase)
-    np.save(job.out / "bleu_statistics.npy", statistics)
-    job.log(f"BLEU {scores['bleu']:.2f}  chrF {scores['chrf']:.2f}  {scores['signature']}")
-    return scores
+@dataclass(frozen=True, kw_only=True)
+class SegmentStatistics(Output):
+    """Its one file has a metric's statistics for each segment."""
+
+    score: float | None
+    signature: str | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+
+    def array(self) -> np.ndarray:
+        return np.load(self.files.path(self.files.names[0]))
 
 
-def detect(job: Job, language: str, among: list[str] | None) -> Info:
-    if not (among := candidates(language, among)):
-        return {"off_target": None, "languages": {}, "among": among}
-    found = Counter(detect_languages(job.lines("text"), among))
-    return {"off_target": 100 * (found.total() - found[language]) / found.total(), "languages": found, "among": among}
+@dataclass(frozen=True, kw_only=True)
+class Score(Step[SegmentStatistics]):
+    kind, version, output, follows = "score", 3, SegmentStatistics, True
+
+    metric: Metric
+    metric_name: str
+    hypotheses: Ref[Text]
+    references: Ref[Text]
+
+    def run(self, job: Job) -> SegmentStatistics:
+        references = list(job[self.references])
+        found = self.metric.measure(where_referenced(list(job[self.hypotheses]), references), references)
+        np.save(job.out / "statistics.npy", found.statistics)
+        job.log(f"{self.metric.scale.title} {found.score:.2f}  {found.signature or ''}")
+        return SegmentStatistics(score=found.score, signature=found.signature, details=found.details)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearntDetector(Output):
+    def load(self) -> Detector:
+        return Detector.load(self.files.folder)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearnDetector(Step[LearntDetector]):
+    kind, output = "detector", LearntDetector
+
+    texts: dict[str, list[Kept[Text]]]
+    """By `Language.label`."""
+
+    def run(self, job: Job) -> LearntDetector:
+        samples = {
+            label: list(drawn_lines(job, texts, LINES_PER_LANGUAGE, label)) for label, texts in self.texts.items()
+        }
+        learn_detector(samples).save(job.out)
+        return LearntDetector()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Languages(Output):
+    off_target: float | None = None
+    """In percent. None if the detector does not know the language, or knows no other."""
+    languages: dict[str, int] = field(default_factory=dict)
+    """The lines that were given to each."""
+    among: list[str] = field(default_factory=list)
+    target: str | None = None
+    """What the detector calls the language that is wanted."""
+    detector: str = "langdetect"
+
+    def knows(self, code: str) -> bool:
+        language = parse_language(code)
+        return (language.name if self.detector == "langdetect" else language.label) in self.among or code in self.among
+
+
+def languages_of_lines(lines: list[str], code: str, detector: Detector | None, among: list[str] | None) -> Languages:
+    """Without a learnt `detector`, langdetect chooses `among` some codes, or among all that it knows."""
+    language = parse_language(code)
+    if detector:
+        name, target = "learnt", language.label
+        choices = detector.labels if target in detector.labels and len(detector.labels) > 1 else []
+    else:
+        name, target = "langdetect", language.name
+        in_usual_script = language.label in (language.name, "zh-Hant")  # which is all that langdetect knows
+        names = among and [parse_language(other).name for other in among]
+        choices = candidates(target, names) if in_usual_script else []
+    if not choices:
+        return Languages(detector=name)
+    found = Counter(detector.detect(lines) if detector else detect_languages(lines, choices))
+    off_target = 100 * (found.total() - found[target]) / found.total()
+    return Languages(off_target=off_target, languages=found, among=choices, target=target, detector=name)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Detect(Step[Languages]):
+    kind, version, output, follows = "detect", 2, Languages, True
+
+    text: Ref[Text]
+    language: str
+    detector: Ref[LearntDetector] | None
+    among: list[str] | None = None
+
+    def run(self, job: Job) -> Languages:
+        detector = job[self.detector].load() if self.detector else None
+        return languages_of_lines(list(job[self.text]), self.language, detector, self.among)

@@ -1,34 +1,72 @@
-"""The step that ends a search: it keeps the winner's settings, which later trainings read."""
+"""Tunes settings on dev. Each budget of a candidate is a short but annealed training, and an ordinary stored step."""
 
 import json
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, TypedDict
 
-from ..planning.search_space import Space, shares
-from .job import Info, Job
+from ..graph.job import Inputs, Job, Journal
+from ..graph.step import Expansion, Place, Step, unkeyed
+from ..spec.search_space import Space, shares
+from .regimen import Prescribe, Tuned
+from .training import Train
 
 
-def winning_settings(folder: Path) -> dict[str, Any]:
-    return json.loads((folder / "winner.json").read_bytes())
+class Candidate(TypedDict):
+    values: dict[str, Any]
+    scores: list[float | None]
+    """On dev, by budget. None is a failure."""
 
 
-def search(
-    job: Job, space: Space, rungs: int, measure: str, tried: list[dict[str, Any]], search: dict[str, Any]
-) -> Info:
-    """Each of `tried` has `values` by setting, and dev `scores` by budget, where None is a failure."""
-    whole = [own for own in tried if len(own["scores"]) == rungs and own["scores"][-1] is not None]
-    if not whole:
-        raise RuntimeError("no candidate lasted a whole training; most likely they diverged")
-    winner = (max if measure == "accuracy" else min)(whole, key=lambda own: own["scores"][-1])
-    (job.out / "winner.json").write_text(json.dumps(winner["values"], sort_keys=True))
-    job.log(f"{winner['values']} won, with dev {measure} {winner['scores'][-1]:.2f}")
-    return {
-        "settings": list(space),
-        "measure": measure,
-        "budgets": [f"1/{1 / share:.0f}" if share < 1 else "whole" for share in shares(rungs)],
-        "candidates": [
-            own | {"values": [own["values"][name] for name in space], "won": own is winner} for own in tried
-        ],
-        "cost": sum(sum(shares(rungs)[: len(own["scores"])]) for own in tried),
-        "winner": winner["values"],
-    }
+@dataclass(frozen=True, kw_only=True)
+class Search(Step[Tuned]):
+    """No test text is among its inputs."""
+
+    kind, output, place = "search", Tuned, Place.DRIVER
+
+    prescription: Prescribe
+    training: Train
+    """With `prescription`, the training as it would be without a search."""
+    space: Space
+    rungs: int
+    measure: str
+    candidates: int
+    seed: int
+    at_once: int = unkeyed(1)
+    tried: list[Candidate] = unkeyed(list)
+    """Filled in once they have ended."""
+
+    def budget(self, values: dict[str, Any], rung: int) -> tuple[Prescribe, Train]:
+        wanted, share = replace(self.prescription.wanted, **values), shares(self.rungs)[rung]
+        prescription = replace(self.prescription, wanted=wanted, share=share)
+        estimate = self.training.estimate._replace(work=self.training.estimate.work * share)
+        return prescription, replace(self.training, regimen=prescription.ref, estimate=estimate)
+
+    def expansion(self, inputs: Inputs, journal: Journal) -> Expansion:
+        from .successive_halving import SuccessiveHalving
+
+        return SuccessiveHalving(self, journal).advance
+
+    def run(self, job: Job) -> Tuned:
+        budgets = shares(self.rungs)
+        last_scores = {
+            number: score
+            for number, candidate in enumerate(self.tried)
+            if len(candidate["scores"]) == self.rungs and (score := candidate["scores"][-1]) is not None
+        }
+        if not last_scores:
+            raise RuntimeError("no candidate lasted a whole training; most likely they diverged")
+        best = (max if self.measure == "accuracy" else min)(last_scores, key=last_scores.__getitem__)
+        winner = self.tried[best]["values"]
+        (job.out / "winner.json").write_text(json.dumps(winner, sort_keys=True))
+        job.log(f"{winner} won, with dev {self.measure} {last_scores[best]:.2f}")
+        return Tuned(
+            winner=winner,
+            settings=list(self.space),
+            measure=self.measure,
+            budgets=[f"1/{1 / share:.0f}" if share < 1 else "whole" for share in budgets],
+            candidates=[
+                {**candidate, "values": [candidate["values"][name] for name in self.space], "won": number == best}
+                for number, candidate in enumerate(self.tried)
+            ],
+            cost=sum(sum(budgets[: len(candidate["scores"])]) for candidate in self.tried),
+        )

@@ -12,12 +12,14 @@ from typing import Any
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
 
-from ..evidence.results import Results
-from ..plan import digest
-from ..planning.axes import varied
+from ..graph.digests import digest
+from ..planning.plan import Plan
 from ..reports.figures import FIGURES, figure_files
 from ..reports.sweep import sweep_report
-from ..state import State
+from ..results.results import Results
+from ..results.table import Sweep
+from ..spec.axes import varied
+from ..store.store import Store
 from .tracked_runs import TrackedRun, tracked_runs
 from .upkeep import default_database, default_uri
 
@@ -35,11 +37,11 @@ def _follow_move(database: Path, old: str, new: str) -> None:
 class MlflowView:
     """A parent run for the sweep, and a child for each trial. A child whose result no longer holds is marked."""
 
-    def __init__(self, state: State, uri: str) -> None:
+    def __init__(self, plan: Plan, store: Store, uri: str) -> None:
         logging.getLogger("mlflow").setLevel(logging.ERROR)
-        self._state, plan = state, state.plan
-        database, artifacts = default_database(state.store), None
-        if uri == default_uri(state.store):
+        self._plan, self._store = plan, store
+        database, artifacts = default_database(store), None
+        if uri == default_uri(store):
             database.parent.mkdir(parents=True, exist_ok=True)
             artifacts = database.with_name("artifacts").as_uri()
         self._client = client = MlflowClient(uri)
@@ -53,8 +55,8 @@ class MlflowView:
             experiment.experiment_id if experiment else client.create_experiment(plan.name, artifacts, kind)
         )
         # The store's id keeps apart the sweeps of one name that different people send to one server.
-        parents = self._search("mtsweep.store", state.store.id)
-        tags = {"mtsweep.store": state.store.id, "mtsweep.kind": "sweep"}
+        parents = self._search("mtsweep.store", store.id)
+        tags = {"mtsweep.store": store.id, "mtsweep.kind": "sweep"}
         self._parent = (
             parents[0] if parents else client.create_run(self.experiment, None, tags, plan.name)
         ).info.run_id
@@ -67,10 +69,23 @@ class MlflowView:
     def _save_view(self, runs: list[TrackedRun]) -> None:
         """MLflow's own view hides the cells under their parent, and shows no score. Sorting by one unfolds them."""
         logged = {name for run in runs for name in (*run.metrics, *run.shared)}
-        metrics = ("bleu", "bleu_zero_shot", "p_value", "over_seeds.bleu", "over_seeds.p_value", "chrf", "off_target")
+        main, *others = (scale.name for scale in self._plan.metrics)
+        metrics = (
+            main,
+            f"{main}_zero_shot",
+            "p_value",
+            f"over_seeds.{main}",
+            "over_seeds.p_value",
+            *others[:1],
+            "off_target",
+        )
         columns = [f"metrics.`{name}`" for name in metrics if name in logged]
-        columns += [f"params.`{axis}`" for axis in varied([cell.axes for cell in self._state.plan.cells])]
-        view = {"selectedColumns": columns, "orderByKey": "metrics.`bleu`", "orderByAsc": False}
+        columns += [f"params.`{axis}`" for axis in varied([cell.axes for cell in self._plan.cells])]
+        view = {
+            "selectedColumns": columns,
+            "orderByKey": f"metrics.`{main}`",
+            "orderByAsc": self._plan.metrics[0].sign < 0,
+        }
         self._client.set_experiment_tag(self.experiment, f"mlflow.sharedViewState.{_VIEW}", json.dumps(view))
 
     def _search(self, tag: str, value: str) -> list[Run]:
@@ -97,7 +112,7 @@ class MlflowView:
         params = [Param(name, value[:_MAX_PARAM_CHARACTERS]) for name, value in wanted.params.items()]
         client.log_batch(run_id, curve, params)
         for folder, name in wanted.artifacts.items():
-            if (path := self._state.store.storage.fetch(name)).exists():
+            if (path := self._store.storage.fetch(name)).exists():
                 client.log_artifact(run_id, str(path), folder)
         client.set_terminated(run_id, "FAILED" if wanted.error else "FINISHED", end)
         return run
@@ -119,8 +134,8 @@ class MlflowView:
 
     def _attach_report(self, results: Results) -> None:
         """Drawing takes seconds, so it is done only when the results have changed."""
-        spec, report = json.dumps(self._state.plan.spec, indent=1, ensure_ascii=False), sweep_report(results)
-        shown = digest([spec, report, results.rows])
+        spec, report = json.dumps(self._plan.spec, indent=1, ensure_ascii=False), sweep_report(results)
+        shown = digest([spec, report, sweep_report(results, "json")])
         if self._client.get_run(self._parent).data.tags.get("mtsweep.report") == shown:
             return
         texts = {"spec.json": spec, "report.md": report, "report.tex": sweep_report(results, "latex")}
@@ -135,12 +150,12 @@ class MlflowView:
             self._client.log_artifacts(self._parent, folder)
         self._client.set_tag(self._parent, "mtsweep.report", shown)
 
-    def sync(self, running: bool) -> None:
-        client, state = self._client, self._state.snapshot()
+    def sync(self, sweep: Sweep, running: bool) -> None:
+        client = self._client
         if running:
             client.update_run(self._parent, "RUNNING")
         children = self._search("mlflow.parentRunId", self._parent)
-        results, ids = Results(state), {}
+        results, ids = Results(sweep), {}
         self._save_view(runs := tracked_runs(results))
         for wanted in {run.identity: run for run in runs}.values():
             run = next((child for child in children if self._still_holds(child, wanted)), None)
@@ -165,7 +180,7 @@ class MlflowView:
                 client.set_terminated(run.info.run_id, "KILLED")
         if not running:
             self._attach_report(results)
-            statuses = {state.status(cell.last_steps) for cell in state.plan.cells}
+            statuses = {sweep.status(cell.last_steps) for cell in sweep.plan.cells}
             client.set_terminated(
                 self._parent,
                 "FAILED" if "failed" in statuses else "KILLED" if "missing" in statuses else "FINISHED",

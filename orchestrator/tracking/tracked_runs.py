@@ -1,26 +1,24 @@
 """What MLflow should show of a sweep: a run for each pre-training and each cell that has ended."""
 
 import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..evidence.comparisons import Row
-from ..evidence.results import Results
-from ..plan import Cell, digest
-from ..planning.axes import describe
-from ..spec_file import flatten
-from ..state import Snapshot
-from ..store import place_of
+from ..graph.digests import digest
+from ..graph.outputs import Ref
+from ..metrics.metric import Scale
+from ..planning.plan import Cell
+from ..results.results import Results, parser_of
+from ..results.rows import Row
+from ..results.table import Sweep
+from ..spec.axes import describe
+from ..spec.file import flatten
+from ..statistics.comparisons import Verdict
+from ..steps.family import Model
+from ..store.entry import place_of
 
-_ROW_METRICS = (
-    "bleu",
-    "chrf",
-    "ribes",
-    "off_target",
-    "reference_off_target",
-    "length_ratio",
-    "published_bleu",
-)
+type Numbers = dict[str, float | None]
 
 
 @dataclass
@@ -43,102 +41,119 @@ class TrackedRun:
 
 
 def _training_run(
-    state: Snapshot, step_id: str, name: str, identity: dict[str, Any], params: dict[str, Any], last_steps: list[str]
+    sweep: Sweep,
+    training: Ref[Model],
+    name: str,
+    identity: dict[str, Any],
+    params: dict[str, Any],
+    last: list[Ref[Any]],
 ) -> TrackedRun:
-    step, error = state.plan.steps[step_id], state.failure(last_steps)
-    entry, key = state.entry(step_id), state.key(step)
-    params = params | identity | flatten({"used": entry.info["regimen"]} if entry else {})
+    kind, key, error = sweep.nodes[training.id].kind, sweep.key(training.id), sweep.failure(last)
+    entry = sweep.entry(training.id)
+    params = params | identity | {"parser": parser_of(sweep, [training.id])}
+    params |= flatten({"used": entry.open(training).regimen} if entry else {})
     text = {name: str(value) for name, value in params.items() if value is not None}
-    keys = [key, *(state.key(state.plan.steps[last]) for last in last_steps)]
-    run = TrackedRun(digest([identity, keys, error]), name, text, error, tags={"mtsweep.kind": step.kind})
+    keys = [key, *(sweep.key(ref.id) for ref in last)]
+    run = TrackedRun(digest([identity, keys, error]), name, text, error, tags={"mtsweep.kind": kind})
     if key:
-        run.artifacts["log"] = f"{place_of(step.kind, key)}/log.txt"
+        run.artifacts["log"] = f"{place_of(kind, key)}/log.txt"
     if entry:
-        started, seconds = entry.manifest["started"], entry.manifest["seconds"]
-        run.curve, run.times = entry.info["curve"], (started, started + seconds)
-        run.metrics = {"train_steps": entry.info["steps"], "best_step": entry.info["best_step"]}
-        seen = flatten({"seen": entry.info.get("seen", {})})
-        run.metrics |= {name.replace(":", "."): count for name, count in seen.items()}
-        run.metrics["train_seconds"] = seconds
-        run.tags |= {f"environment.{name}": str(value) for name, value in entry.manifest["environment"].items()}
+        model, started, seconds = entry.open(training), entry.manifest.started, entry.manifest.seconds
+        run.curve, run.times = model.curve, (started, started + seconds)
+        run.metrics = {"train_steps": model.steps, "best_step": model.best_step, "train_seconds": seconds}
+        if model.seen:
+            run.metrics |= {name.replace(":", "."): count for name, count in flatten({"seen": model.seen}).items()}
+        run.tags |= {f"environment.{name}": str(value) for name, value in entry.manifest.environment.items()}
     return run
 
 
-def _tests(found: Row) -> Row:
-    """Tests against further baselines are numbered from 2."""
+def _numbered(name: str, number: int) -> str:
+    """What concerns further baselines is numbered from 2."""
+    return f"{name}_{number}" if number > 1 else name
+
+
+def _tests(verdict: Verdict) -> Numbers:
     return {
-        f"{name}{f'_{number}' if number > 1 else ''}": test[name]
-        for number, test in enumerate(found["comparisons"], 1)
+        _numbered(name, number): getattr(test, name)
+        for number, test in enumerate(verdict.comparisons, 1)
         for name in ("gain", "p_value", "p_holm", "significant")
         if test
     }
 
 
-def _metrics(row: Row) -> tuple[Row, Row]:
-    """Those of its own, and those that it shares."""
-    tests, seeds = _tests(row), row["over_seeds"]
+def _averaged(row: Row, metrics: Sequence[Scale]) -> Numbers:
+    """Those that a cell has as a mean over its directions too."""
+    return {scale.name: row.scores[scale.name] for scale in metrics} | {"off_target": row.off_target}
+
+
+def _metrics(row: Row, metrics: Sequence[Scale]) -> tuple[Numbers, Numbers]:
+    """Those of the cell alone, and those that change as other cells end."""
+    tests, main = _tests(row.verdict), metrics[0].name
     shared = {name: tests.pop(name) for name in list(tests) if name.startswith("p_holm")}
-    if seeds and seeds["runs"]:
-        means = {name: seeds[name] for name in ("runs", "bleu", "bleu_deviation")} | _tests(seeds)
-        shared |= {f"over_seeds.{name}": value for name, value in means.items()}
-    own = {name: row[name] for name in _ROW_METRICS} | tests
-    return own, shared
+    if (mean := row.over_seeds) and mean.verdict.runs:
+        means = {"runs": mean.verdict.runs, main: mean.score, f"{main}_deviation": mean.verdict.deviation}
+        shared |= {f"over_seeds.{name}": value for name, value in (means | _tests(mean.verdict)).items()}
+    others = {"reference_off_target": row.reference_off_target, "length_ratio": row.details.get("length_ratio")}
+    published = {f"published_{name}": score for name, score in row.published.scores.items()}
+    return _averaged(row, metrics) | others | published | tests, shared
 
 
-def _means(rows: list[Row]) -> dict[str, float]:
-    direct = [row for row in rows if not row["pivot"]]
+def _means(rows: list[Row], metrics: Sequence[Scale]) -> dict[str, float]:
+    direct = [row for row in rows if not row.pivot]
     parts = {"": direct}
-    if any(row["zero_shot"] for row in direct):
-        parts |= {"_zero_shot": [row for row in direct if row["zero_shot"]]}
-        parts |= {"_supervised": [row for row in direct if not row["zero_shot"]]}
-    return {
-        f"{name}{suffix}": statistics.fmean(row[name] for row in part)
-        for suffix, part in parts.items()
-        for name in ("bleu", "chrf", "ribes", "off_target")
-        if part and all(row[name] is not None for row in part)
-    }
+    if any(row.zero_shot for row in direct):
+        parts["_zero_shot"] = [row for row in direct if row.zero_shot]
+        parts["_supervised"] = [row for row in direct if not row.zero_shot]
+    means = {}
+    for suffix, part in parts.items():
+        numbers = [_averaged(row, metrics) for row in part]
+        for name in numbers[0] if part else ():
+            if len(values := [value for found in numbers if (value := found[name]) is not None]) == len(part):
+                means[f"{name}{suffix}"] = statistics.fmean(values)
+    return means
 
 
-def _cell_run(state: Snapshot, cell: Cell, label: str, rows: list[Row]) -> TrackedRun:
+def _cell_run(sweep: Sweep, cell: Cell, label: str, rows: list[Row]) -> TrackedRun:
+    plan = sweep.plan
     against = {
-        f"compare.against{f'_{number}' if number > 1 else ''}": describe(own)
-        for number, (own, index) in enumerate(zip(state.plan.all_against, cell.baselines, strict=True), 1)
+        _numbered("compare.against", number): describe(values)
+        for number, (values, index) in enumerate(zip(plan.against, cell.baselines, strict=True), 1)
         if index is not None
     }
-    settings = cell.settings | flatten({"training": rows[0]["tuned"] or {}})
-    run = _training_run(state, cell.training, label, cell.axes | against, settings, cell.last_steps)
+    settings = cell.settings | flatten({"training": rows[0].tuned or {}})
+    run = _training_run(sweep, cell.training, label, cell.axes | against, settings, cell.last_steps)
     for row in rows:
-        direction = "/".join(
-            filter(None, (row["direction"], row["test_set"], row["pivot"] and f"through-{row['pivot']}"))
-        )
+        direction = "/".join(filter(None, (row.direction, row.test_set, row.pivot and f"through-{row.pivot}")))
         # Names without a direction are the same in every run, so that MLflow can sort and plot by them.
-        for suffix in (f"/{direction}", "")[: 1 + (len(rows) == 1)]:
-            for metrics, values in zip((run.metrics, run.shared), _metrics(row), strict=True):
+        for suffix in [f"/{direction}", ""] if len(rows) == 1 else [f"/{direction}"]:
+            for metrics, values in zip((run.metrics, run.shared), _metrics(row, plan.metrics), strict=True):
                 metrics |= {f"{name}{suffix}": float(value) for name, value in values.items() if value is not None}
-        if row["signature"]:
-            run.tags[f"signature/{direction}"] = row["signature"]
-            run.artifacts[f"hypotheses/{direction}"] = row["hypotheses"]
-    run.metrics |= _means(rows)
-    if rows[0]["model"]:
-        run.tags["mtsweep.model"] = rows[0]["model"]
-    if rows[0]["synthetic"]:
+        if signature := row.signatures[row.metric]:
+            run.tags[f"signature/{direction}"] = signature
+        if row.hypotheses:
+            run.artifacts[f"hypotheses/{direction}"] = row.hypotheses
+    run.metrics |= _means(rows, plan.metrics)
+    if rows[0].model:
+        run.tags["mtsweep.model"] = rows[0].model
+    if rows[0].synthetic:
         run.name += " (synthetic text)"
     return run
 
 
 def tracked_runs(results: Results) -> list[TrackedRun]:
     """Pre-trainings come first."""
-    state, plan = results.state, results.state.plan
-    pretrainings: dict[str | None, TrackedRun] = {}
-    for step_id in dict.fromkeys(cell.pretraining for cell in plan.cells):
-        if step_id and state.status([step_id]) != "missing":
-            step = plan.steps[step_id]
-            settings = flatten({"pretraining": step.settings["settings"], "model": step.settings["architecture"]})
-            name, identity = f"pre-training {step.label}", {"pretrain": step.label.partition(" ")[0]}
-            pretrainings[step_id] = _training_run(state, step_id, name, identity, settings, [step_id])
+    sweep, plan = results.sweep, results.plan
+    pretrainings: dict[Ref[Model] | None, TrackedRun] = {}
+    for cell in plan.cells:
+        if (ref := cell.pretraining) and ref not in pretrainings and sweep.status([ref]) != "missing":
+            settings = {
+                name: value for name, value in cell.settings.items() if name.startswith(("pretraining.", "model."))
+            }
+            name, identity = f"pre-training {plan.label(ref)}", {"pretrain": cell.axes["pretrain"]}
+            pretrainings[ref] = _training_run(sweep, ref, name, identity, settings, [ref])
     runs = list(pretrainings.values())
     for cell, label, rows in zip(plan.cells, plan.labels, results.by_cell, strict=True):
-        if state.status(cell.last_steps) != "missing":
-            runs.append(_cell_run(state, cell, label, rows))
-            runs[-1].pretraining = own.identity if (own := pretrainings.get(cell.pretraining)) else None
+        if sweep.status(cell.last_steps) != "missing":
+            runs.append(_cell_run(sweep, cell, label, rows))
+            runs[-1].pretraining = origin.identity if (origin := pretrainings.get(cell.pretraining)) else None
     return runs

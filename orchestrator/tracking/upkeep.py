@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,11 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-from ..evidence.results import Results
-from ..plan import Plan, digest
+from ..graph.digests import digest
 from ..reports.sweep import sweep_report
-from ..state import State
-from ..store import Store
+from ..results.results import Results
+from ..results.table import Sweep
+from ..store.locations import without_credentials
+from ..store.store import Store
 from .tracked_runs import tracked_runs
 
 if TYPE_CHECKING:
@@ -41,13 +41,8 @@ def default_uri(store: Store) -> str:
     return f"sqlite:///{quote(str(default_database(store)))}"
 
 
-def tracking_uri(state: State) -> str:
-    return state.plan.tracking_uri or os.environ.get("MLFLOW_TRACKING_URI") or default_uri(state.store)
-
-
-def without_credentials(text: str) -> str:
-    """Takes from each address all that comes before its last `@`, and its query."""
-    return re.sub(r"(?<=://)(?:\S*@)?([^\s?]*)(?:\?\S*)?", r"\1", text)
+def tracking_uri(sweep: Sweep) -> str:
+    return sweep.plan.tracking_uri or os.environ.get("MLFLOW_TRACKING_URI") or default_uri(sweep.store)
 
 
 def quiet_mlflow() -> None:
@@ -56,47 +51,47 @@ def quiet_mlflow() -> None:
         os.environ.setdefault(name, value)
 
 
-def open_view(state: State) -> MlflowView:
+def open_view(sweep: Sweep) -> MlflowView:
     quiet_mlflow()
     from .mlflow_view import MlflowView
 
-    return MlflowView(state, tracking_uri(state))
+    return MlflowView(sweep.plan, sweep.store, tracking_uri(sweep))
 
 
-def _receipt(state: State) -> str:
+def _receipt(sweep: Sweep) -> str:
     """A digest of what the sweep's own database holds after an update, and of the state of its files."""
-    results, database = Results(state.snapshot()), default_database(state.store)
+    results, database = Results(sweep), default_database(sweep.store)
     shown = [[run.identity, run.name, run.metrics, run.shared, run.tags] for run in tracked_runs(results)]
     files = [[str(path), path.stat().st_mtime_ns] for path in sorted(database.parent.glob(f"{database.name}*"))]
-    return digest([shown, state.plan.spec, sweep_report(results), files])
+    return digest([shown, sweep.plan.spec, sweep_report(results), files])
 
 
-def _receipt_path(state: State) -> Path | None:
+def _receipt_path(sweep: Sweep) -> Path | None:
     """A server's state cannot be known without asking it."""
-    own = tracking_uri(state) == default_uri(state.store)
-    return default_database(state.store).with_name("receipt") if own else None
+    is_default = tracking_uri(sweep) == default_uri(sweep.store)
+    return default_database(sweep.store).with_name("receipt") if is_default else None
 
 
 @contextmanager
-def tracking(plan: Plan, store: Store) -> Iterator[Callable[[], None]]:
-    """Yields the function that asks for an update. Leaving the block normally waits for a last one."""
+def tracking(latest: Callable[[], Sweep]) -> Iterator[Callable[[], None]]:
+    """Yields the function that asks for an update to the `latest` sweep. The block's end waits for a last one."""
     changed, ending = threading.Event(), threading.Event()
 
     def keep_up() -> None:
-        state = State(plan, store)
-        view, last, receipt = None, False, _receipt_path(state)
+        view, last, receipt = None, False, _receipt_path(latest())
         while not last:
             changed.wait()
             changed.clear()
             last = ending.is_set()
+            sweep = latest()
             try:
                 # Importing MLflow takes longer than all else in a run that has nothing to do.
-                if last and not view and receipt and receipt.exists() and receipt.read_text() == _receipt(state):
+                if last and not view and receipt and receipt.exists() and receipt.read_text() == _receipt(sweep):
                     return
-                view = view or open_view(state)
-                view.sync(running=not last)
+                view = view or open_view(sweep)
+                view.sync(sweep, running=not last)
                 if last and receipt:
-                    receipt.write_text(_receipt(state))
+                    receipt.write_text(_receipt(sweep))
             except Exception as error:
                 view = None
                 if last:

@@ -37,7 +37,7 @@ def as_csv(rows, **dialect):
 
 def as_tmx(units, declaration=""):
     tuvs = ("".join(f'<tuv xml:lang="{code}"><seg>{text}</seg></tuv>' for code, text in unit) for unit in units)
-    return f"{declaration}<tmx><header/><body>\n" + "".join(f"<tu>{own}</tu>\n" for own in tuvs) + "</body></tmx>\n"
+    return f"{declaration}<tmx><header/><body>\n" + "".join(f"<tu>{unit}</tu>\n" for unit in tuvs) + "</body></tmx>\n"
 
 
 def as_wmt(*documents):

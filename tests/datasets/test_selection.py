@@ -83,5 +83,5 @@ def test_temperature_sets_the_small_corpus_share(temperature, share):
 
 @given(st.lists(st.lists(st.integers(1, 500), min_size=1, max_size=12), min_size=1, max_size=4), st.integers(1, 600))
 def test_no_batch_is_empty(lengths, batch_tokens):
-    sampler = Sampler([Stream(np.arange(len(own)), np.array(own)) for own in lengths], batch_tokens, [0])
+    sampler = Sampler([Stream(np.arange(len(sizes)), np.array(sizes)) for sizes in lengths], batch_tokens, [0])
     assert all(sampler.batch(step) for step in range(3 * POOL_STEPS))

@@ -113,8 +113,9 @@ def test_the_library_alone_would_end_a_damaged_file_in_silence(tmp_path, library
 def test_shards_hold_the_lines_in_order(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "SHARD_LINES", 3)
     assert text.write_shards(tmp_path, iter(LINES * 10)) == 40
-    assert list(text.sharded_lines(tmp_path)) == LINES * 10
-    assert [text.first_line_of(shard.name) for shard in text.shards(tmp_path)] == list(range(0, 40, 3))
+    shards = sorted(tmp_path.iterdir())
+    assert [line for shard in shards for line in text.stored_lines(shard)] == LINES * 10
+    assert [text.first_line_of(shard.name) for shard in shards] == list(range(0, 40, 3))
 
 
 def test_joined_token_arrays_hold_every_row(tmp_path):

@@ -69,5 +69,5 @@ def test_a_language_without_typology_is_refused():
 def test_a_small_language_gets_its_share_of_the_pieces(toy_text):
     text = {"en": toy_text["en"] * 30, "ja": toy_text["ja"]}
     settings = VocabularySettings(size=520, character_coverage=1)
-    lopsided, even = (learn_vocabulary(own, [], settings) for own in (text, text | {"en": toy_text["en"]}))
+    lopsided, even = (learn_vocabulary(sample, [], settings) for sample in (text, text | {"en": toy_text["en"]}))
     assert lopsided.encode(toy_text["ja"]) == even.encode(toy_text["ja"])

@@ -6,7 +6,7 @@ import sacrebleu
 
 from mtsweep.models.model_folder import save_model
 from mtsweep.models.packing import Batch
-from mtsweep.models.regimen import regimen, writes_only_targets
+from mtsweep.models.regimen import regimen
 from mtsweep.models.schedule import Schedule
 from mtsweep.models.settings import TrainingSettings
 from mtsweep.models.training import Diverged, train, validate
@@ -82,15 +82,6 @@ def test_overfitting_stops_early_with_the_best_checkpoint(make_model, fit):
     best = min(outcome.curve, key=lambda point: point["dev_loss"])
     assert outcome.steps == outcome.best_step + 30 == best["step"] + 30
     assert validate(model, [Batch.of(dev, model.device)])["dev_loss"] == pytest.approx(best["dev_loss"], rel=1e-4)
-
-
-def test_only_a_fast_model_of_one_language_from_scratch_has_a_narrow_output_layer():
-    assert writes_only_targets(TrainingSettings(), 1, pretrained=False)
-    assert writes_only_targets(TrainingSettings(output_pieces="targets"), 3, pretrained=True)
-    assert not writes_only_targets(TrainingSettings(), 2, pretrained=False)
-    assert not writes_only_targets(TrainingSettings(), 1, pretrained=True)
-    assert not writes_only_targets(TrainingSettings(recipe="paper"), 1, pretrained=False)
-    assert not writes_only_targets(TrainingSettings(output_pieces="all"), 1, pretrained=False)
 
 
 def test_divergence_is_an_error(make_model, fit):

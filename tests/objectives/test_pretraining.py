@@ -77,7 +77,7 @@ def test_a_mass_span_favours_the_two_ends():
 def test_bmass_hides_whole_bunsetsu_never_all_and_never_none(sentence, seed):
     hidden = set(OBJECTIVES["BMASS"](sentence, noise(seed)).positions)
     by_bunsetsu = [{position in hidden for position in range(span.start, span.end)} for span in sentence.bunsetsu]
-    assert {frozenset(own) for own in by_bunsetsu} == {frozenset([True]), frozenset([False])}
+    assert {frozenset(flags) for flags in by_bunsetsu} == {frozenset([True]), frozenset([False])}
 
 
 def test_bmass_is_not_limited_to_neighbours():
@@ -169,7 +169,7 @@ def test_objectives_take_equal_turns_on_japanese(batches, vocabulary):
 def test_every_combination_sees_as_much_text(batches, toy_text, vocabulary):
     mass, brss = batches("MASS"), batches("BRSS.F")
     assert [mass(step) for step in range(0, 32, 2)] == [brss(step) for step in range(0, 32, 2)]
-    examples = [[example for step in range(1, 32, 2) for example in own(step)] for own in (mass, brss)]
+    examples = [[example for step in range(1, 32, 2) for example in batches(step)] for batches in (mass, brss)]
     assert sum(len(e.source) for e in examples[1]) == pytest.approx(sum(len(e.source) for e in examples[0]), rel=0.02)
     assert brss.seen["ja BRSS.F"]["predicted_tokens"] > 1.9 * mass.seen["ja MASS"]["predicted_tokens"]
     as_in_fine_tuning = vocabulary.encode([*toy_text["ja"], "はい。"])

@@ -1,4 +1,3 @@
-import json
 import os
 import shutil
 import subprocess
@@ -6,17 +5,13 @@ import sys
 import tempfile
 import urllib.request
 import uuid
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from sweeps import run_in_process
 
 from mtsweep.datasets.text import write_lines
-from mtsweep.orchestrator import api
-from mtsweep.orchestrator.corpora.checks import check_corpora, check_test_lengths
-from mtsweep.orchestrator.running.execution import execute, shard_steps
-from mtsweep.orchestrator.steps.job import Machine
-from mtsweep.orchestrator.storage.integrity import file_digest
+from mtsweep.orchestrator.planning.planner import plan_sweep
 
 SPEC = """\
 name: toy
@@ -67,37 +62,14 @@ def spec(tmp_path, write_sweep):
 
 @pytest.fixture
 def planned(spec):
-    """The state of the toy sweep, with some settings changed."""
-    return lambda changes=None: api.prepare(spec, spec.parent / "out", changes)[0]
-
-
-@pytest.fixture(scope="session")
-def run_state():
-    """Does a plan's missing steps in this process, without Ray. The kinds of those after reading go into `done`."""
-
-    def run(state, done=None):
-        done = [] if done is None else done
-        with state.store.writing():
-            state.store.save_plan(state.plan)
-            for step_id in state.plan.reads:
-                assert execute(state, state.plan.steps[step_id], Machine()) is None
-            check_corpora(state)
-            for step in state.plan.steps.values():
-                if state.key(step) and not state.find(step):
-                    if step.kind in ("train", "translate"):  # as a run does, before any translation
-                        check_test_lengths(state)
-                    done.append(step.kind)
-                    if not any([execute(state, part, Machine()) for part in shard_steps(state, step)]):  # noqa: C419
-                        execute(state, step, Machine())
-        return state.snapshot()
-
-    return run
+    """Plans the toy sweep, with some settings changed."""
+    return lambda changes=None: plan_sweep(spec, spec.parent / "out", changes)
 
 
 @pytest.fixture
-def run_here(planned, run_state):
-    """Runs the toy sweep so. Returns the state, and the kinds of the steps done."""
-    return lambda changes=None: (run_state(planned(changes), done := []), done)
+def run_here(planned):
+    """Runs the toy sweep without Ray. Returns its table, and the kinds of the steps done."""
+    return lambda changes=None, **options: (run_in_process(planned(changes), done := [], **options), done)
 
 
 @pytest.fixture(scope="session")
@@ -117,19 +89,6 @@ def mtsweep(program):
         return done
 
     return run
-
-
-@pytest.fixture
-def rewriting():
-    """Yields the path of an entry's file to change, and then has the manifest vouch for it."""
-
-    @contextmanager
-    def rewrite(entry, name):
-        yield (path := entry.folder / name)
-        entry.manifest["files"][name] = {"bytes": path.stat().st_size, "sha256": file_digest(path)}
-        (path.parents[1] / "manifest.json").write_text(json.dumps(entry.manifest))
-
-    return rewrite
 
 
 @pytest.fixture

@@ -24,10 +24,11 @@ from random import Random
 import psutil
 from processes import heed_ctrl_c
 
-from mtsweep.orchestrator.demo import write_demo
+from mtsweep.orchestrator.cli.demo import write_demo
 
 SMALL = [
     "sweep={task: ja-en, pretrain: [none, JASS], size: 200}",
+    "search={space: {training.learning_rate: [0.003, 0.01, 0.03]}, candidates: 3, rungs: 2, at_once: 1}",
     "exclude=[]",
     "overrides=[]",
     "compare={}",

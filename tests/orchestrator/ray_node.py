@@ -10,9 +10,9 @@ from ray._private.node import Node
 from ray._private.parameter import RayParams
 
 head = sys.argv[1] == "head"
-own = {"temp_dir": sys.argv[2]} if head else {"gcs_address": sys.argv[1], "include_log_monitor": False}
+role = {"temp_dir": sys.argv[2]} if head else {"gcs_address": sys.argv[1], "include_log_monitor": False}
 ports = {"node_manager_port": 0, "min_worker_port": 0, "max_worker_port": 0, "dashboard_agent_listen_port": None}
 size = {"num_cpus": int(not head), "num_gpus": 0, "object_store_memory": 80_000_000}
-node = Node(RayParams(include_dashboard=False, no_monitor=True, **own, **ports, **size), head=head)
+node = Node(RayParams(include_dashboard=False, no_monitor=True, **role, **ports, **size), head=head)
 print(node.gcs_address, flush=True)
 signal.pause()

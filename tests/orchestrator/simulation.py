@@ -8,9 +8,10 @@ luck with that sentence, the seed, the pre-training, and the run's own luck with
 
 import numpy as np
 
-from mtsweep.orchestrator.evidence.comparisons import System, judge
-from mtsweep.orchestrator.evidence.significance import Output
+from mtsweep.orchestrator.metrics.bleu import BLEU
 from mtsweep.orchestrator.reports.markdown import table
+from mtsweep.orchestrator.statistics.comparisons import System, judge
+from mtsweep.orchestrator.statistics.significance import Run
 
 
 def outputs(random, sentences=None, resamples=1000, seeds=1, pretrainings=1, seed_noise=0, pretraining_noise=0, gain=0):
@@ -22,7 +23,7 @@ def outputs(random, sentences=None, resamples=1000, seeds=1, pretrainings=1, see
     def run(start):
         odds = method + start + random.normal(0, seed_noise) + random.normal(0, 0.3, len(ease))
         matches = random.binomial(totals, 1 / (1 + np.exp(-odds[:, None] - [0, -1.1, -1.9, -2.5])))
-        return Output(np.column_stack([lengths, lengths, matches, totals]).copy, resamples)
+        return Run(np.column_stack([lengths, lengths, matches, totals]).copy, BLEU, resamples)
 
     return [[run(start) for _ in range(seeds)] for start in random.normal(0, pretraining_noise, pretrainings)]
 
@@ -36,7 +37,9 @@ def marked_share(tables, lines=1000, test="bootstrap", gain=0, cells=1, **design
             System(n, n, outputs(random, sentences, gain=gain * bool(n), **design), baselines=[0 if n else None])
             for n in range(1 + cells)
         ]
-        marked += any(row["significant"] and row["p_holm"] < 0.05 for row in judge(systems, test, 0.05))
+        marked += any(
+            t.significant and t.p_holm < 0.05 for row in judge(systems, test, 0.05)[1:] for t in row.comparisons
+        )
     return marked / tables
 
 

@@ -17,14 +17,14 @@ from processes import background, wait_for
 from ray.autoscaler._private.local.config import prepare_local
 from ray.autoscaler._private.util import prepare_config
 from ruamel.yaml import YAML
+from sweeps import shown, stored
 
 from mtsweep.datasets.errors import InputError
 from mtsweep.datasets.text import write_lines
 from mtsweep.orchestrator import api
 from mtsweep.orchestrator.running.capacity import Capacity, NodeType
 from mtsweep.orchestrator.running.cluster import private_ray_environment
-from mtsweep.orchestrator.spec import ResourceSettings
-from mtsweep.orchestrator.state import Snapshot
+from mtsweep.orchestrator.spec.settings import ResourceSettings
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
@@ -43,9 +43,10 @@ def test_trials_ask_for_what_the_declared_nodes_have():
 
 def test_small_trials_share_a_card_by_their_memory(planned):
     card, wanted = Capacity([NodeType(16, 1)]), ResourceSettings(gpu_memory=24)
-    changes = {"sweep": {"task": "ja-en", "training.batch_tokens": [500, 6000, 25_000]}, "model": {"preset": "base"}}
+    changes = {"sweep": {"task": "ja-en", "training.batch_tokens": [500, 6000, 25_000]}, "model": {}}
+    changes["model.preset"] = "base"
     plan = planned(changes).plan
-    asked = [card.request(wanted, plan.steps[cell.training].memory) for cell in plan.cells]
+    asked = [card.request(wanted, plan.nodes[cell.training.id].cost.memory) for cell in plan.cells]
     assert [(request["GPU"], at_once) for request, at_once in asked] == [(1 / 8, 8), (1 / 2, 2), (1, 1)]
     assert card.request(ResourceSettings(), 1)[0]["GPU"] == 1
     with pytest.raises(InputError, match="have room for 1"):
@@ -57,9 +58,10 @@ def test_a_pretraining_on_two_workers_is_that_on_one(spec, mtsweep, run_here, tm
     options = [f"--set={name}={value}" for name, value in (changes | {"resources.pretraining_workers": 2}).items()]
     mtsweep("run", spec, "--out", tmp_path / "two", "--cpus", 2, *options)
     one, two = (
-        state[state.plan.cells[0].pretraining] for state in (run_here(changes)[0], Snapshot.open(tmp_path / "two"))
+        stored(state, state.plan.cells[0].pretraining).manifest
+        for state in (run_here(changes)[0], shown(tmp_path / "two"))
     )
-    assert two.manifest["environment"]["world_size"] == 2
+    assert two.environment["world_size"] == 2
     assert two.info["seen"] == one.info["seen"]
     assert two.info["curve"][-1]["train_loss"] == pytest.approx(one.info["curve"][-1]["train_loss"], rel=1e-3)
 
@@ -115,7 +117,7 @@ def test_a_sweep_in_a_bucket_outlives_a_worker_node(spec, program, bucket, short
     home = short_folder
     changes = {
         "sweep.pretrain": "none",
-        "data": {"parallel": {"ja-en": {split: f"{split}.{{lang}}" for split in ("train", "dev", "test")}}},
+        "data.monolingual": {},
         "training": {"max_steps": 400, "batch_tokens": 200, "dropout": 0.1, "patience": 99},
         "resources.checkpoint_seconds": 0.5,
     }
@@ -134,9 +136,9 @@ def test_a_sweep_in_a_bucket_outlives_a_worker_node(spec, program, bucket, short
         assert run.returncode == 0, errors
     assert "resumed from step" in api.logs(bucket)
     assert "not-to-be-shown" not in printed + errors
-    disturbed, undisturbed = Snapshot.open(bucket), run_here(changes)[0]
+    disturbed, undisturbed = shown(bucket), run_here(changes)[0]
     training = disturbed.plan.cells[0].training
-    assert disturbed[training].content() == undisturbed[training].content()
+    assert stored(disturbed, training).content() == stored(undisturbed, training).content()
     assert not [name for name in disturbed.store.storage.sizes("store") if "checkpoint" in name]
 
 
@@ -246,6 +248,7 @@ def test_the_slurm_script_fills_a_table(spec, namespaces, short_folder):
     (short_folder / "srun").chmod(0o755)
     environment = os.environ | private_ray_environment(short_folder) | {"RAY_TMPDIR": str(short_folder)}
     environment |= {"PATH": f"{short_folder}:{BIN}:{os.environ['PATH']}"}
+    del environment["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"]  # which forbids joining; the job has a network to itself
     environment |= {"SLURM_JOB_ID": "7", "SLURM_JOB_NUM_NODES": "1", "SLURM_CPUS_PER_TASK": "2"}
     private = ["--net", "--uts", "--pid", "--fork", "--kill-child", "--mount-proc"]
     boot = ["bash", "-ec", 'ip link set lo up; hostname localhost; bash "$@"; true', "boot"]

@@ -8,13 +8,12 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from views import markdown_report, tracked_runs
+from sweeps import markdown_report, results, tracked_runs
 
 from mtsweep.datasets.errors import InputError
-from mtsweep.datasets.text import sharded_lines, stored_lines, write_lines
+from mtsweep.datasets.text import stored_lines, write_lines
 from mtsweep.orchestrator import api
-from mtsweep.orchestrator.corpora.summary import corpus_warnings
-from mtsweep.orchestrator.evidence.results import results
+from mtsweep.orchestrator.reports.corpora import corpus_warnings
 
 PAIR = "data.parallel.ja-en"
 ONE_CELL = {"sweep.pretrain": "none"}
@@ -22,7 +21,7 @@ ONE_CELL = {"sweep.pretrain": "none"}
 
 def text_of(state, place, language):
     (corpus,) = (corpus for corpus in state.plan.corpora if corpus.place == place)
-    return list(sharded_lines(state[corpus.sides[language]].folder))
+    return list(state[corpus.sides[language]])
 
 
 def pairs_of(spec, split):

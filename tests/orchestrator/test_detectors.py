@@ -11,9 +11,9 @@ from langdetect import DetectorFactory, detect
 
 from mtsweep.datasets.language import parse_language
 from mtsweep.datasets.text import read_lines, write_lines
-from mtsweep.orchestrator.corpora.summary import corpus_warnings
-from mtsweep.orchestrator.evidence.learnt_detector import LINES_PER_LANGUAGE, Detector, learn_detector
-from mtsweep.orchestrator.evidence.off_target import UNKNOWN, all_languages, candidates, detect_languages
+from mtsweep.orchestrator.metrics.learnt_detector import LINES_PER_LANGUAGE, Detector, learn_detector
+from mtsweep.orchestrator.metrics.off_target import UNKNOWN, all_languages, candidates, detect_languages
+from mtsweep.orchestrator.reports.corpora import corpus_warnings
 
 CHINESE = ["這個問題還沒有答案。", "醫生離開學校。", "歡迎觀眾繼續發問。", "電話無法連線。"]
 KOREAN = ["의사가 빨간 개를 본다.", "오늘은 날씨가 좋습니다.", "學校에 갑니다."]
@@ -75,7 +75,7 @@ def test_detecting_needs_no_scikit_learn(detector, tmp_path):
     detector.save(tmp_path)
     code = f"""
 import pathlib, sys
-from mtsweep.orchestrator.evidence.learnt_detector import Detector
+from mtsweep.orchestrator.metrics.learnt_detector import Detector
 print(*Detector.load(pathlib.Path({str(tmp_path)!r})).detect(["the dog"]), "sklearn" in sys.modules)"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tmp_path).split() == ["en", "False"]
 

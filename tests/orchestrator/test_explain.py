@@ -2,22 +2,23 @@ import json
 import shutil
 
 import pytest
+from sweeps import results, run_in_process
 
 from mtsweep.datasets.errors import InputError
 from mtsweep.datasets.settings import TypologySettings
 from mtsweep.datasets.typology import feature_names, feature_vector
 from mtsweep.objectives.tags import typology_vectors
 from mtsweep.orchestrator import api
-from mtsweep.orchestrator.evidence.results import results
+from mtsweep.orchestrator.planning.planner import plan_sweep
 
 TARGETS = ["en", "it", "ja"]
 
 
 @pytest.fixture(scope="module")
-def models(tmp_path_factory, write_sweep, run_state):
+def models(tmp_path_factory, write_sweep):
     spec = write_sweep(folder := tmp_path_factory.mktemp("explain"))
     changes = {"sweep": {"task": "multi", "tags": ["Typ-insert", "Tsim", "T-DEC"]}, "training.max_steps": 150}
-    state = run_state(api.prepare(spec, folder / "out", changes)[0])
+    state = run_in_process(plan_sweep(spec, folder / "out", changes))
     return {row["tags"]: row | {"path": folder / "out" / row["model"]} for row in results(state)}
 
 
@@ -28,10 +29,10 @@ def test_features_are_grouped_named_and_ranked(models, mtsweep):
     values = dict(zip(feature_names("syntax_wals"), zip(*vectors, strict=True), strict=True))
     assert sorted(name.removeprefix("not ") for row in rows for name in row["features"]) == sorted(values)
     for row in rows:
-        own = tuple(row["values"][language] for language in TARGETS)
+        signs = tuple(row["values"][language] for language in TARGETS)
         for name in row["features"]:
-            assert values[name.removeprefix("not ")] == (tuple(-v for v in own) if name.startswith("not ") else own)
-        assert (row["kind"] == "only marks missing data") == (0 in own and len(set(own)) == 2)
+            assert values[name.removeprefix("not ")] == (tuple(-v for v in signs) if name.startswith("not ") else signs)
+        assert (row["kind"] == "only marks missing data") == (0 in signs and len(set(signs)) == 2)
         # Each change is undone before the next, and starts from the loss that training measured.
         assert row["flipped"]["dev_loss"] - row["flipped"]["loss_change"] == pytest.approx(model["dev_loss"], abs=1e-4)
     assert rows[0]["kind"] == "contrast"
@@ -67,6 +68,6 @@ def test_the_shuffled_control_keeps_each_languages_counts(run_here):
         assert vector != first[tag] != second[tag]
     typology = {"features": "phonology_knn", "shuffled": True}
     state, _ = run_here({"sweep": {"task": "multi", "tags": "Typ-insert"}, "typology": typology})
-    report = api.explain(state[state.plan.cells[0].training].folder, lines=1)
+    report = api.explain(state[state.plan.cells[0].training].files.folder, lines=1)
     assert "Features of phonology_knn" in report
     assert "were shuffled" in report

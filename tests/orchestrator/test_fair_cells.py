@@ -10,7 +10,7 @@ from mtsweep.datasets.errors import InputError
 from mtsweep.datasets.language import parse_language
 from mtsweep.datasets.text import stored_lines, write_lines
 from mtsweep.orchestrator import api
-from mtsweep.orchestrator.spec_file import parse_yaml, with_changes
+from mtsweep.orchestrator.spec.file import parse_yaml, with_changes
 
 
 def rows_of(state):
@@ -66,7 +66,7 @@ def test_any_spelling_of_the_codes_gives_the_same_table(run_here, spec):
     respelt |= {"data.monolingual": {}, "data.monolingual.jpn_Jpan": "mono.ja", "data.monolingual.en-GB": "mono.en"}
     state = run_here(grid | respelt)[0]
     (row,) = rows_of(state)
-    for name in ("signature", "chrf_signature"):
+    for name in ("signature", "chrf_signature", "reference_off_target", "detected_among"):
         assert row[name] == plain[name]
     assert "jpn_Jpan BMASS" in api.report(state.store.out)
 
@@ -105,7 +105,7 @@ def test_each_recipe_is_tuned_for_itself(planned):
     by_override = {"overrides": [{"where": {"pretrain": "MASS"}, "set": {"training.recipe": "paper"}}]}
     for changes in (by_axis, by_override):
         plan = planned(search | changes).plan
-        pairs = {(cell.settings["training.recipe"], plan.steps[cell.training].inputs["tuned"]) for cell in plan.cells}
+        pairs = {(cell.settings["training.recipe"], cell.search) for cell in plan.cells}
         assert len(pairs) == len({tuned for _, tuned in pairs}) == 2
 
 

@@ -5,10 +5,13 @@ import shutil
 
 import pytest
 from fault_injection import inject
+from sweeps import stored, unstarted
 
-from mtsweep.orchestrator.attempt import Attempt
-from mtsweep.orchestrator.running.execution import execute
-from mtsweep.orchestrator.steps.job import Machine
+from mtsweep.orchestrator.graph.job import Machine
+from mtsweep.orchestrator.graph.step import Place
+from mtsweep.orchestrator.running.scheduler import Scheduler
+from mtsweep.orchestrator.running.tasks import perform
+from mtsweep.orchestrator.store.attempt import Attempt
 
 CHANGES = {
     "sweep.pretrain": "JASS",
@@ -22,8 +25,8 @@ class Killed(BaseException):
 
 
 def trainings(state):
-    entries = [state[step] for step in (state.plan.cells[0].pretraining, state.plan.cells[0].training)]
-    return [(entry.content(), entry.info) for entry in entries]
+    entries = [stored(state, step) for step in (state.plan.cells[0].pretraining, state.plan.cells[0].training)]
+    return [(entry.content(), entry.manifest.info) for entry in entries]
 
 
 @pytest.mark.parametrize(("recipe", "damage"), [("fast", None), ("paper", None), ("fast", "cut"), ("fast", "bit")])
@@ -32,7 +35,7 @@ def test_a_training_that_keeps_dying_ends_as_an_undisturbed_one(run_here, monkey
     state, _ = run_here(changes)
     undisturbed, out = trainings(state), state.store.out
     assert undisturbed[1][1]["steps"] < 60  # so that the state of early stopping matters
-    for kind in ("pretrain", "train"):
+    for kind in ("pretrain", "train", "tables"):
         shutil.rmtree(out / "store" / kind)
 
     calls = itertools.count(1)
@@ -55,26 +58,30 @@ def test_a_training_that_keeps_dying_ends_as_an_undisturbed_one(run_here, monkey
                     path.write_bytes(saved[:-99] if damage == "cut" else saved[:999] + b"!!" + saved[1001:])
     assert 4 < deaths < 39
     assert trainings(state) == undisturbed
-    assert state[state.plan.cells[0].training].manifest["resumed_from"][0]["threads"] == 1
+    assert stored(state, state.plan.cells[0].training).manifest.resumed_from[0]["threads"] == 1
     assert not list(out.glob("store/*/*/checkpoint.npz"))
 
 
 @pytest.mark.parametrize("saves_checkpoints", [True, False])
 def test_a_worker_that_outlives_its_run_stops_and_blames_nothing(run_here, planned, monkeypatch, saves_checkpoints):
     run_here()
-    state, steps = planned({"training.max_steps": 200, "training.validate_every": 5}), []
-    step = state.plan.steps[state.plan.cells[0].training]
+    sweep, steps = planned({"training.max_steps": 200, "training.validate_every": 5}), []
+    training = sweep.plan.cells[0].training
 
     def due(_):
         steps.append(len(steps))
-        with state.store.writing():  # as the end of its run, or the start of the next
+        with sweep.store.writing():  # as the end of its run, or the start of the next
             return saves_checkpoints
 
+    def orphaned(scheduler):
+        (failure,) = perform(scheduler.take(Place.TRIAL), sweep.store, Machine()).values()
+        assert "has been removed" in failure.cause
+
     monkeypatch.setattr(Attempt, "checkpoint_due", due)
-    assert "has been removed" in execute(state, step, Machine()).cause
+    Scheduler(sweep.graph, sweep.store, orphaned).run([training])
     assert len(steps) == (1 if saves_checkpoints else 4)
-    assert state.snapshot().status([step.id]) == "missing"
-    assert not state.store.running()
+    assert unstarted(sweep).status([training]) == "missing"
+    assert not sweep.store.running()
 
 
 def test_a_few_random_kills_lose_nothing(short_folder):

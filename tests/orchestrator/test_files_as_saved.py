@@ -9,10 +9,8 @@ import pytest
 from sacrebleu.metrics import BLEU, CHRF
 
 from mtsweep.datasets.errors import InputError
-from mtsweep.datasets.text import sharded_lines, stored_lines, write_lines
+from mtsweep.datasets.text import stored_lines, write_lines
 from mtsweep.orchestrator import api
-from mtsweep.orchestrator.evidence.outputs import compare_outputs
-from mtsweep.orchestrator.spec import CompareSettings, ScoringSettings
 
 PAIR = "data.parallel.ja-en"
 ONE_CELL = {"sweep.pretrain": "none"}
@@ -47,8 +45,7 @@ def compare(tmp_path, monkeypatch):
     def row(references, output, language="en", saved_as="utf-8", **reading):
         write_lines(Path("ref"), references)
         Path("out").write_bytes("".join(f"{line}\n" for line in output).encode(saved_as))
-        stated = [reading] if reading else []
-        return compare_outputs("ref", ["out"], language, 1, ScoringSettings(), CompareSettings(), *stated)[0]
+        return json.loads(api.compare("ref", ["out"], language, reading=reading, format="json"))[0]
 
     return row
 
@@ -162,7 +159,7 @@ def test_a_pairs_columns_hold_for_each_languages_table(run_here, rewrite):
     sentences = {language: rewrite(f"test.{language}", numbered("SNT.{}\t{}")) for language in ("ja", "en")}
     state, _ = run_here(ONE_CELL | {f"{PAIR}.columns": {"ja": 2, "en": 2}})  # train and dev are plain
     sides = corpus_at(state, f"{PAIR}.test").sides
-    assert {language: list(sharded_lines(state[read].folder)) for language, read in sides.items()} == sentences
+    assert {language: list(state[read]) for language, read in sides.items()} == sentences
 
 
 @pytest.mark.parametrize(
@@ -189,7 +186,7 @@ def test_a_sweep_refuses_text_that_would_give_a_wrong_score(run_here, rewrite, n
 def test_a_sweep_takes_marks_that_are_called_text(run_here, rewrite):
     rewrite("test.en", PIECES["bpe"])
     state, _ = run_here(ONE_CELL | {f"{PAIR}.test": {"path": "test.{lang}", "format": "verbatim"}})
-    assert "@@ " in "".join(sharded_lines(state[corpus_at(state, f"{PAIR}.test").sides["en"]].folder))
+    assert "@@ " in "".join(state[corpus_at(state, f"{PAIR}.test").sides["en"]])
 
 
 def test_an_overlong_training_line_is_dropped_and_counted(run_here, rewrite):
@@ -197,7 +194,7 @@ def test_an_overlong_training_line_is_dropped_and_counted(run_here, rewrite):
         rewrite(name, lambda lines: [*lines[:-1], "猫が寝る。" * 8_400])
     state, _ = run_here({"sweep.pretrain": "JASS"})
     for place in (f"{PAIR}.train", "data.monolingual.ja"):
-        assert state[corpus_at(state, place).clean].info["dropped"] == {"too long": 1}
+        assert state[corpus_at(state, place).clean].dropped == {"too long": 1}
 
 
 def test_a_table_that_a_spreadsheet_saved_is_refused_until_its_format_is_stated(run_here, spec):
@@ -206,4 +203,4 @@ def test_a_table_that_a_spreadsheet_saved_is_refused_until_its_format_is_stated(
         api.plan(spec, spec.parent / "out", changes={f"{PAIR}.test": "sheet.txt"})
     state, _ = run_here(ONE_CELL | {f"{PAIR}.test": {"path": "sheet.txt", "format": "csv"}})
     read = corpus_at(state, f"{PAIR}.test").sides["en"]
-    assert list(sharded_lines(state[read].folder)) == ['Yes, a "cat".', "A dog."]
+    assert list(state[read]) == ['Yes, a "cat".', "A dog."]

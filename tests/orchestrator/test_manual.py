@@ -27,13 +27,13 @@ def test_the_commands_work(page, toy_text, tmp_path, program):
     (tmp_path / "first.yaml").write_text(re.findall(r"```yaml\n(.*?)```", text, re.S)[0] + TOY)
     for language in ("ja", "en"):
         lines = toy_text[language]
-        for name, own in {
+        for name, part in {
             "train": lines[:300] * 11,
             "dev": lines[300:310],
             "test": lines[310:320],
             "mono": lines[350:],
         }.items():
-            write_lines(tmp_path / f"{name}.{language}", own)
+            write_lines(tmp_path / f"{name}.{language}", part)
     commands = re.findall(r"^mtsweep [^#\n]*", "".join(re.findall(r"```sh\n(.*?)```", text, re.S)), re.M)
     options = {"cwd": tmp_path, "env": os.environ | {"PATH": f"{Path(program).parent}:{os.environ['PATH']}"}}
     for command in commands:

@@ -6,12 +6,11 @@ from itertools import permutations
 from pathlib import Path
 
 import pytest
-from views import markdown_report
+from sweeps import markdown_report, results, run_in_process, unstarted
 
 from mtsweep.datasets.errors import InputError
-from mtsweep.datasets.text import sharded_lines, stored_lines, write_lines
-from mtsweep.orchestrator import api
-from mtsweep.orchestrator.evidence.results import results
+from mtsweep.datasets.text import stored_lines, write_lines
+from mtsweep.orchestrator.planning.planner import plan_sweep
 
 ROOT = Path(__file__).parents[2]
 TRAIN, DEV, DEV2, TEST, MONO = slice(0, 200), slice(200, 210), slice(210, 216), slice(220, 232), slice(300, 400)
@@ -71,9 +70,9 @@ def paper(root, tmp_path):
     """Plans a paper's spec, with only its root set, or with more changes."""
     toy = [sys.executable, "-S", str(ROOT / "tests" / "datasets" / "knp_toy.py")]
     knp = {f"data.knp.{name}_command": shlex.join([*toy, name, str(tmp_path)]) for name in ("juman", "knp")}
-    return lambda name, changes=None: api.prepare(
+    return lambda name, changes=None: plan_sweep(
         ROOT / "experiments" / f"{name}.yaml", tmp_path / "out", {"data.root": root} | knp | (changes or {})
-    )[0]
+    )
 
 
 def published(rows, **wanted):
@@ -90,7 +89,7 @@ def published(rows, **wanted):
     ],
 )
 def test_each_score_of_the_papers_has_its_cell(paper, name, cells, pretrainings, scores, daggers):
-    state = paper(name).snapshot()
+    state = unstarted(paper(name))
     rows = results(state)
     assert len(state.plan.cells) == cells
     assert len({cell.pretraining for cell in state.plan.cells} - {None}) == pretrainings
@@ -99,8 +98,8 @@ def test_each_score_of_the_papers_has_its_cell(paper, name, cells, pretrainings,
     assert sum(row["published_significant"] for row in rows) == daggers
 
 
-def test_three_directions(paper, run_state):
-    state = run_state(paper("tags-three-directions", SHRUNK))
+def test_three_directions(paper):
+    state = run_in_process(paper("tags-three-directions", SHRUNK))
     rows = results(state)
     assert {row["status"] for row in rows} == {"done"}
     assert rows[0]["train_pairs"] == {"en-it": 201, "en-nl": 201, "en-ro": 201}
@@ -110,39 +109,38 @@ def test_three_directions(paper, run_state):
     assert " [30.8] " in report
     assert "- In square brackets: Hirano" in report
     assert "does not name its BLEU tokeniser" in report
-    assert "Changed for this run: " in report
+    assert "The spec was changed with " in report
     assert "training.max_steps=2" in report
 
 
-def test_six_directions(paper, run_state, toy_text):
-    state = run_state(paper("tags-six-directions", SHRUNK))
+def test_six_directions(paper, toy_text):
+    state = run_in_process(paper("tags-six-directions", SHRUNK))
     rows = results(state)
     assert {row["status"] for row in rows} == {"done"}
     for evaluation in state.plan.cells[0].evaluations:
-        assert list(sharded_lines(state[evaluation.reference].folder)) == toy_text[evaluation.direction[3:]][TEST]
+        assert list(state[evaluation.reference]) == toy_text[evaluation.direction[3:]][TEST]
     for tags, bleu, off_target in (("Target", 6.4, 32.6), ("Tsim", 8.8, 12.9), ("TsimNoTarget", 8.9, 12.3)):
-        own = [row for row in rows if row["tags"] == tags and row["zero_shot"]]
-        assert sum(published(own)) / 6 == pytest.approx(bleu, abs=0.05)
-        assert sum(row["published_off_target"] for row in own) / 6 == pytest.approx(off_target, abs=0.05)
+        unseen = [row for row in rows if row["tags"] == tags and row["zero_shot"]]
+        assert sum(published(unseen)) / 6 == pytest.approx(bleu, abs=0.05)
+        assert sum(row["published_off_target"] for row in unseen) / 6 == pytest.approx(off_target, abs=0.05)
     assert " [66.4] " in markdown_report(state)
 
 
-def test_aspec(paper, run_state, toy_text):
-    state = run_state(paper("jass-aspec", SHRUNK | {"sweep.size": [150]}))
+def test_aspec(paper, toy_text):
+    state = run_in_process(paper("jass-aspec", SHRUNK | {"sweep.size": [150]}))
     rows = results(state)
     assert [row["status"] for row in rows] == ["done"] * 22
     assert len(stored_lines(state.store.out / rows[0]["hypotheses"])) == 12
     into_english, into_japanese = (cell.evaluations[0] for cell in state.plan.cells[:2])
-    source = state.plan.steps[into_english.hypotheses].inputs["source"]
-    assert list(sharded_lines(state[source].folder)) == [f"{line}［１９９９．１］" for line in toy_text["ja"][TEST]]
-    assert list(sharded_lines(state[into_japanese.reference].folder)) == toy_text["ja"][TEST]
+    assert list(state[into_english.source]) == [f"{line}［１９９９．１］" for line in toy_text["ja"][TEST]]
+    assert list(state[into_japanese.reference]) == toy_text["ja"][TEST]
     assert "data.parallel.ja-en.train, ja: 200 final dates removed." in markdown_report(state)
-    rows = results(paper("jass-aspec").snapshot())
+    rows = results(unstarted(paper("jass-aspec")))
     assert published(rows, pretrain="MASS+JASS", task="ja-en") == [10.7, 16.1, 19.3, 23.2, 27.1, 29.5]
 
 
-def test_jarunc(paper, run_state):
-    state = run_state(paper("jass-jarunc", SHRUNK))
+def test_jarunc(paper):
+    state = run_in_process(paper("jass-jarunc", SHRUNK))
     rows = results(state)
     assert {row["status"] for row in rows} == {"done"}
     assert len(rows[2]["train_pairs"]) == 6
@@ -171,7 +169,7 @@ def test_published_scores_stand_only_beside_the_papers_test_set(planned, caplog)
     changes["data.parallel.ja-en.test"] = {"2019": "test.{lang}", "own": "test.{lang}"}
     with pytest.raises(InputError, match="say which test set of ja-en"):
         planned(changes)
-    assert published(results(planned(changes | {"published.test_set": 2019}).snapshot())) == [9, None, None, None]
+    assert published(results(unstarted(planned(changes | {"published.test_set": 2019})))) == [9, None, None, None]
     assert "1 match no cell" in caplog.text
     changed = planned(changes | {"published.test_set": "own", "sweep.size": 7})
-    assert "sweep.size=7" in changed.plan.differences[-1]
+    assert "--set sweep.size=7" in markdown_report(unstarted(changed))

@@ -1,3 +1,5 @@
+from sweeps import stored
+
 PLUGIN = """
 from helper import changed
 from mtsweep.objectives.plugins import objective, predict_all
@@ -15,7 +17,7 @@ def test_editing_a_module_that_a_plug_in_imports_redoes_the_pre_training(spec, r
         spec.with_name("helper.py").write_text(f"def changed(tokens): return {expression}")
         state, done = run_here(changes)
         assert "pretrain" in done
-        files = state[state.plan.cells[0].pretraining].manifest["files"]
+        files = stored(state, state.plan.cells[0].pretraining).manifest.files
         weights.add(max(files.values(), key=lambda file: file["bytes"])["sha256"])
     assert len(weights) == 2
     assert run_here(changes)[1] == []

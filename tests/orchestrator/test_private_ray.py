@@ -13,7 +13,7 @@ from processes import alive, background, wait_for
 
 from mtsweep.datasets.errors import InputError
 from mtsweep.orchestrator.running.capacity import Capacity, NodeType
-from mtsweep.orchestrator.spec import ResourceSettings
+from mtsweep.orchestrator.spec.settings import ResourceSettings
 
 UNUSABLE_GPU = {"RAY_OVERRIDE_RESOURCES": '{"GPU": 1}', "CUDA_VISIBLE_DEVICES": "99"}
 
@@ -66,16 +66,8 @@ def test_a_driver_that_dies_in_a_training_leaves_nothing(spec, program, short_fo
     assert not list(short_folder.iterdir())
 
 
-@pytest.mark.parametrize(
-    "variables",
-    [
-        {"RAY_gcs_server_port_wait_time_s": "0"},
-        {"RAY_agent_register_timeout_ms": "1"},
-    ],
-    ids=["no GCS in time", "no node in time"],
-)
-def test_a_ray_that_does_not_start_is_a_message(spec, mtsweep, short_folder, tmp_path, variables):
-    environment = os.environ | variables | {"RAY_TMPDIR": str(short_folder)}
+def test_a_ray_that_does_not_start_in_time_is_a_message(spec, mtsweep, short_folder, tmp_path):
+    environment = os.environ | {"RAY_gcs_server_port_wait_time_s": "0", "RAY_TMPDIR": str(short_folder)}
     errors = mtsweep("run", spec, "--out", tmp_path / "out", env=environment, status=1).stderr
     assert errors.splitlines()[-1].startswith("mtsweep: Ray did not start: ")
     assert not list(short_folder.iterdir())

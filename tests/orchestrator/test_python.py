@@ -31,7 +31,7 @@ def test_the_api_runs_a_plug_in_from_a_notebook(spec):
 def test_a_plug_ins_source_is_part_of_its_key(spec, run_here):
     spec.with_name("mine.py").write_text(PLUGIN)
     state, _ = run_here({"sweep": SWEEP})
-    assert state[state.plan.cells[0].pretraining].info["seen"].keys() == {"en MASS", "ja MASS", "ja mine:shuffle"}
+    assert state[state.plan.cells[0].pretraining].seen.keys() == {"en MASS", "ja MASS", "ja mine:shuffle"}
     shown = api.preview(spec, state.store.out, changes={"sweep": SWEEP})
     assert "encoder  <pre:ja> <spare:7> " in shown
     assert "encoder  <2it> <spare:2> " in shown

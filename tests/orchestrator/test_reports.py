@@ -12,16 +12,16 @@ from types import SimpleNamespace
 import pytest
 from browsing import browser_page
 from sacrebleu import BLEU
+from sweeps import run_in_process, shown
 
 from mtsweep.datasets.errors import InputError
 from mtsweep.datasets.text import stored_lines, write_lines
 from mtsweep.models.settings import DecodingSettings
 from mtsweep.orchestrator import api
-from mtsweep.orchestrator.evidence.examples import sentence_bleu
-from mtsweep.orchestrator.evidence.results import Results
-from mtsweep.orchestrator.evidence.scoring import bleu_statistics
+from mtsweep.orchestrator.metrics.bleu import Bleu, sentence_bleu
+from mtsweep.orchestrator.planning.planner import plan_sweep
 from mtsweep.orchestrator.reports import figures
-from mtsweep.orchestrator.state import Snapshot
+from mtsweep.orchestrator.results.results import Results
 from mtsweep.orchestrator.tracking.tracked_runs import tracked_runs
 
 NAME = r"=1+1 <script>alert(1)</script> \input{x} $a_b$ #50% 日本語 мир & [x]"
@@ -44,10 +44,10 @@ CHANGES = {
 
 
 @pytest.fixture(scope="module")
-def sweep(tmp_path_factory, write_sweep, run_state):
+def sweep(tmp_path_factory, write_sweep):
     spec = write_sweep(folder := tmp_path_factory.mktemp("reports"))
     write_lines(folder / "test.ja", [f"{line}{MARKUP}" for line in stored_lines(folder / "test.ja")])
-    state = run_state(api.prepare(spec, folder / "out", CHANGES)[0])
+    state = run_in_process(plan_sweep(spec, folder / "out", CHANGES))
     return SimpleNamespace(
         spec=spec, out=folder / "out", state=state, rows=json.loads(api.report(folder / "out", "json"))
     )
@@ -73,7 +73,7 @@ def test_a_table_has_the_mean_and_deviation_of_the_seeds(sweep):
     scores = [row["bleu"] for row in runs]
     assert len(set(scores)) == 2
     cell = tables(report)["BLEU"]["none, 70", "ja-en all"]
-    mark = "†" * runs[0]["over_seeds"]["significant"]
+    mark = "†" if runs[0]["over_seeds"]["significant"] else ""
     assert cell.replace("**", "") == f"{statistics.mean(scores):.1f}{mark} ±{statistics.stdev(scores):.1f}"
     assert runs[0]["over_seeds"]["comparisons"][0]["test"] == "seeds" != runs[0]["comparisons"][0]["test"]
     assert "covers the values of seed and 1,000 resamples" in report
@@ -86,7 +86,7 @@ def test_the_best_of_each_condition_is_bold_whatever_the_layout(sweep):
     best = {f"{score:.1f}" for score in means.groupby("size").bleu.max()}
     for layout in ({}, {"rows": "size"}, {"columns": "pretrain"}):
         shown = tables(api.report(sweep.out, metrics="bleu", **layout))
-        cells = " ".join(cell for title, own in shown.items() if "task" not in title for cell in own.values())
+        cells = " ".join(cell for title, table in shown.items() if "task" not in title for cell in table.values())
         assert set(re.findall(r"\*\*(.*?)\*\*", cells)) == best
 
 
@@ -94,22 +94,23 @@ def test_the_best_of_each_condition_is_bold_whatever_the_layout(sweep):
 @pytest.mark.parametrize("columns", [(), "pretrain"])
 def test_no_layout_loses_a_result(sweep, rows, columns):
     shown = tables(api.report(sweep.out, rows=rows, columns=columns, metrics="ribes"))
-    cells = [cell.strip("*") for own in shown.values() for (_, top), cell in own.items() if cell and top != "mean"]
+    cells = [cell.strip("*") for table in shown.values() for (_, top), cell in table.items() if cell and top != "mean"]
     assert sorted(cells) == sorted(f"{row['ribes']:.3f}" for row in sweep.rows)
 
 
 def test_a_model_from_scratch_counts_once_under_several_pretraining_seeds(run_here):
     grid = {"task": "ja-en", "pretrain": ["none", "MASS"], "size": 50, "pretraining.seed": [1, 2], "seed": [1, 2]}
     state, _ = run_here({"sweep": grid, "decoding.beam": 1})
-    assert [(row["runs"], row["pretrainings"]) for row in Results(state).table()] == [(2, 0), (4, 2)]
+    assert [(row.verdict.runs, row.pretrainings) for row in Results(state).table()] == [(2, 0), (4, 2)]
     report = api.report(state.store.out)
     assert "rests on one" not in report
     assert "One and the same" not in report
 
-    shutil.rmtree(state[state.plan.cells[-1].training].folder)
+    state, _ = run_here({"sweep": grid, "decoding.beam": 2}, only={"pretraining.seed": 1})
+    run_here({"sweep": grid, "decoding.beam": 2}, only={"seed": 1})
     assert "(3 of 4 seeds)" in api.report(state.store.out, metrics="chrf")
     first, second, third = api.load_results(state.store.out).query("pretrain == 'MASS'").chrf.dropna()
-    assert Results(Snapshot.open(state.store.out)).table()[1]["chrf"] == pytest.approx(
+    assert Results(shown(state.store.out)).table()[1].scores["chrf"] == pytest.approx(
         ((first + third) / 2 + second) / 2
     )
 
@@ -139,7 +140,7 @@ def test_examples_are_ranked_by_sacrebleus_sentence_bleu():
     pairs = [("fast", "veloce"), ("", "veloce"), ("veloce", "veloce"), ("a b x d", "a b c d e"), ("x y z", "a b c")]
     metric = BLEU(smooth_method="add-k", effective_order=True)
     expected = [metric.sentence_score(line, [reference]).score for line, reference in pairs]
-    assert sentence_bleu(bleu_statistics(*zip(*pairs, strict=True), "13a", False)) == pytest.approx(expected)
+    assert sentence_bleu(Bleu().statistics(*zip(*pairs, strict=True))) == pytest.approx(expected)
 
 
 def test_a_models_dev_score_is_not_given_to_each_direction(sweep):
@@ -180,9 +181,9 @@ def test_pivoting_is_two_translations_and_stands_apart(sweep):
 def test_csv_and_the_data_frame_have_every_digit_and_no_formula(sweep):
     records = list(csv.DictReader(io.StringIO(api.report(sweep.out, "csv"))))
     frame = api.load_results(sweep.out)
-    assert [float(own["bleu"]) for own in records] == list(frame.bleu) == [row["bleu"] for row in sweep.rows]
+    assert [float(row["bleu"]) for row in records] == list(frame.bleu) == [row["bleu"] for row in sweep.rows]
     assert list(frame.bleu_interval_low) == [row["bleu_interval"][0] for row in sweep.rows]
-    assert {own["task"] for own in records} == {"ja-en", f"'{TASK}"}
+    assert {row["task"] for row in records} == {"ja-en", f"'{TASK}"}
     laid_out = list(csv.reader(io.StringIO(api.report(sweep.out, "csv", rows="task"))))
     assert f"'{TASK}" in (line[0] for line in laid_out if line)
     assert not [cell for line in laid_out for cell in line if cell.startswith(tuple("=+-@"))]
@@ -225,7 +226,7 @@ def test_examples_are_the_lines_that_differ_most(sweep):
     ours, theirs = (chosen(sweep.rows, task="ja-en", size="all", pretrain="none", steps=n)[0] for n in (70, 2))
     files = [
         *map(sweep.spec.with_name, ("test.ja", "test.en")),
-        *(sweep.out / own["hypotheses"] for own in (ours, theirs)),
+        *(sweep.out / row["hypotheses"] for row in (ours, theirs)),
     ]
     for number, _, *texts in lines[:3]:
         assert texts == [stored_lines(file)[int(number) - 1] for file in files]
@@ -239,8 +240,7 @@ def test_examples_are_the_lines_that_differ_most(sweep):
 
 def test_a_sweep_that_has_not_begun_has_a_report_in_every_format(planned):
     state = planned(CHANGES)
-    with state.store.writing():
-        state.store.save_plan(state.plan)
+    run_in_process(state, executor=lambda scheduler: None)
     for format in ("md", "latex", "csv", "json", "html"):
         assert "missing" in api.report(state.store.out, format)
 

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import select
 import shutil
 import signal
 import subprocess
@@ -19,7 +20,7 @@ from processes import alive, background, free_port, wait_for
 from mtsweep.datasets.text import stored_lines, write_lines
 from mtsweep.orchestrator import api
 from mtsweep.orchestrator.running.cluster import ray_session
-from mtsweep.orchestrator.store import Store
+from mtsweep.orchestrator.store.store import Store
 from mtsweep.orchestrator.tracking.upkeep import default_uri
 
 CHANGES = [
@@ -122,9 +123,19 @@ def test_a_private_ray_needs_a_token_and_gives_workers_the_users_home():
 def test_translate_gives_the_sweeps_hypotheses(first, mtsweep):
     row = next(row for row in first.rows if row["tags"] == "Typ-insert")
     source = "\r\n".join(["", *stored_lines(first.spec.with_name("test.en"))])
-    done = mtsweep("translate", first.out / row["model"], "--to", "ja", "--beam", 2, input=source)
+    done = mtsweep("translate", first.out / row["model"], "--to", "ja", input=source)
     assert done.stdout.split("\n")[:-1] == ["", *stored_lines(first.out / row["hypotheses"])]
     assert "only en, it, ja" in mtsweep("translate", first.out / row["model"], "--to", "de", input="", status=2).stderr
+
+
+def test_translate_answers_each_line_of_a_pipe_as_it_comes(first, program):
+    row, pipes = first.rows[0], {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    pairs = zip(stored_lines(first.spec.with_name("test.ja")), stored_lines(first.out / row["hypotheses"]), strict=True)
+    with background(program, "translate", first.out / row["model"], **pipes) as translating:
+        for source, hypothesis in list(pairs)[:2]:
+            print(source, file=translating.stdin, flush=True)
+            assert select.select([translating.stdout], [], [], 120)[0]
+            assert translating.stdout.readline() == f"{hypothesis}\n"
 
 
 def test_status_logs_and_plan(first, mtsweep):
@@ -132,7 +143,7 @@ def test_status_logs_and_plan(first, mtsweep):
         api.report(first.out, "pdf")
     assert "4 of 4 cells done, 0 failed" in mtsweep("status", first.out).stdout
     log = mtsweep("logs", first.out, "pretrain=jass").stdout
-    assert re.findall(r"== (\w+)", log) == ["pretrain", "train", "score"]
+    assert re.findall(r"== (\w+)", log) == ["pretrain", "train", *["score"] * 3]
     assert "step 120/120" in log
     assert "Nothing is left to do" in mtsweep("plan", first.spec, "--out", first.out, *CHANGES).stdout
     more = mtsweep("plan", first.spec, "--out", first.out, *CHANGES, "--set", "sweep.size=[all, 50]").stdout
@@ -151,6 +162,8 @@ def test_mlflow_has_a_child_for_each_trial(first, tmp_path):
     (row,) = (row for row in first.rows if row["pretrain"] == "JASS")
     assert (run.data.metrics["bleu/ja-en"], run.data.metrics["p_value"]) == (row["bleu"], row["p_value"])
     assert run.data.params["training.max_steps"] == "120"
+    assert run.data.params["parser"] == row["parser"]
+    assert f"The bunsetsu are from {row['parser']}" in api.report(first.out)
     assert run.data.params["compare.against"] == "pretrain=none tags=Target"
     assert [point.step for point in client.get_metric_history(run.info.run_id, "train_loss")] == [50, 100, 120]
     assert client.get_run(run.data.tags["mtsweep.pretraining_run"]).info.run_name == "pre-training JASS"
@@ -166,7 +179,8 @@ def test_running_again_does_nothing_and_a_new_size_only_its_cells(first, mtsweep
 
     before, ids = trained(first.out), run_ids()
     again = mtsweep("run", first.spec, "--out", first.out, *CHANGES, "--set", f"data.root={first.spec.parent}")
-    assert (again.stdout, trained(first.out), run_ids()) == (first.done.stdout, before, ids)
+    assert (trained(first.out), run_ids()) == (before, ids)
+    assert re.sub(r" --set data\.root=.*", "", again.stdout) == first.done.stdout
     assert "Starting Ray" not in again.stderr
 
     mtsweep("run", first.spec, "--out", first.out, *CHANGES, "--set", "sweep.size=[all, 50]", "--only", "task=ja-en")
@@ -302,7 +316,7 @@ def test_a_run_whose_ray_dies_in_preprocessing_ends(spec, program):
     out = spec.with_name("out")
     with background(program, "run", spec, "--out", out, "--cpus", 1, stderr=subprocess.PIPE) as run:
         wait_for(lambda: list(out.glob("store/read/*")))
-        (raylet,) = (own for own in run.children() if own.name() == "raylet")
+        (raylet,) = (child for child in run.children() if child.name() == "raylet")
         raylet.kill()
         run.communicate(timeout=240)
     assert run.returncode == 1

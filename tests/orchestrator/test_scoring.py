@@ -7,21 +7,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sacrebleu.metrics import BLEU, CHRF
-from views import markdown_report
+from sweeps import markdown_report, results, rewriting, stored
 
 from mtsweep.datasets.text import read_lines, write_lines
-from mtsweep.orchestrator.evidence.off_target import candidates, detect_languages
-from mtsweep.orchestrator.evidence.results import results
-from mtsweep.orchestrator.evidence.scoring import score_lines
-from mtsweep.orchestrator.evidence.significance import bleu
+from mtsweep.orchestrator.metrics.bleu import Bleu
+from mtsweep.orchestrator.metrics.chrf import Chrf
+from mtsweep.orchestrator.metrics.formulas import bleu
+from mtsweep.orchestrator.metrics.off_target import candidates, detect_languages
 from mtsweep.orchestrator.reports.markdown import escape
-from mtsweep.orchestrator.spec import ScoringSettings, Tokeniser
+from mtsweep.orchestrator.spec.settings import ScoringSettings, Tokeniser
 
 sentences = st.lists(st.sampled_from("abc"), max_size=7).map(" ".join)
 
 
 def statistics(hypotheses, references):
-    return score_lines(hypotheses, references, "13a", False)[1]
+    return Bleu().statistics(hypotheses, references)
 
 
 def spoilt(lines, share, seed):
@@ -46,20 +46,20 @@ awkward = st.lists(
 @given(st.lists(st.tuples(awkward, awkward), min_size=1, max_size=5), st.booleans())
 def test_scores_and_statistics_are_sacrebleus(tokenize, pairs, lowercase):
     hypotheses, references = map(list, zip(*pairs, strict=True))
-    scores, counts = score_lines(hypotheses, references, tokenize, lowercase)
-    metrics = {"bleu": BLEU(lowercase, tokenize=tokenize), "chrf": CHRF(lowercase=lowercase)}
-    assert counts.tolist() == metrics["bleu"]._extract_corpus_statistics(hypotheses, [references])
-    for name, metric in metrics.items():
-        assert scores[name] == metric.corpus_score(hypotheses, [references]).score
-    assert [scores["signature"], scores["chrf_signature"]] == [str(own.get_signature()) for own in metrics.values()]
+    ours = [Bleu(tokenize=tokenize, lowercase=lowercase), Chrf(lowercase=lowercase)]
+    for metric, theirs in zip(ours, (BLEU(lowercase, tokenize=tokenize), CHRF(lowercase=lowercase)), strict=True):
+        found = metric.measure(hypotheses, references)
+        assert found.statistics.tolist() == theirs._extract_corpus_statistics(hypotheses, [references])
+        assert found.score == theirs.corpus_score(hypotheses, [references]).score
+        assert found.signature == str(theirs.get_signature())
 
 
-def test_only_a_better_system_is_marked(run_here, spec, toy_text, rewriting):
+def test_only_a_better_system_is_marked(run_here, spec, toy_text):
     state, _ = run_here({"sweep.pretrain": ["none", "MASS", "JASS"], "training.max_steps": 60})
-    assert len({state[cell.evaluations[0].score].key for cell in state.plan.cells}) == 3
+    assert len({stored(state, cell.evaluations[0].scores["bleu"]).key for cell in state.plan.cells}) == 3
     references = toy_text["en"][320:350]
     for cell, share in zip(state.plan.cells, (0.3, 0, 0.7), strict=True):
-        with rewriting(state[cell.evaluations[0].score], "bleu_statistics.npy") as path:
+        with rewriting(state, stored(state, cell.evaluations[0].scores["bleu"]), "statistics.npy") as path:
             np.save(path, statistics(spoilt(references, share, 0), references))
     rows = results(state)
     assert [row["significant"] for row in rows] == [None, True, False]
@@ -70,11 +70,11 @@ def test_only_a_better_system_is_marked(run_here, spec, toy_text, rewriting):
 def test_scores_of_real_outputs_are_sacrebleus(shared_data, direction, tokenize):
     stem = str(shared_data / "wmt22-outputs" / f"generaltest2022.{direction}.{{}}.{direction[3:]}.gz")
     hypotheses, references = (list(read_lines(Path(stem.format(name)))) for name in ("hyp.NT5", "ref.A"))
-    scores = score_lines(hypotheses, references, ScoringSettings().tokeniser(direction[3:]), False)[0]
-    assert scores["bleu"] == BLEU(tokenize=tokenize).corpus_score(hypotheses, [references]).score
-    assert scores["chrf"] == CHRF().corpus_score(hypotheses, [references]).score
+    ours = Bleu(tokenize=ScoringSettings().tokeniser(direction[3:])).measure(hypotheses, references)
+    assert ours.score == BLEU(tokenize=tokenize).corpus_score(hypotheses, [references]).score
+    assert Chrf().measure(hypotheses, references).score == CHRF().corpus_score(hypotheses, [references]).score
     if direction == "en-ja":  # as WMT22 published it
-        assert score_lines(hypotheses, references, "char", False)[0]["bleu"] == pytest.approx(42.54, abs=0.005)
+        assert Bleu(tokenize="char").measure(hypotheses, references).score == pytest.approx(42.54, abs=0.005)
 
 
 def test_detection_is_repeatable_limited_and_survives_any_line():

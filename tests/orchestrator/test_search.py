@@ -4,13 +4,20 @@ import json
 import os
 import signal
 import subprocess
+from types import SimpleNamespace
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from processes import background, wait_for
+from ray.tune.schedulers import ASHAScheduler
+from sweeps import shown
 
 from mtsweep.datasets.errors import InputError
 from mtsweep.orchestrator import api
-from mtsweep.orchestrator.state import Snapshot
+from mtsweep.orchestrator.spec.search_space import REDUCTION
+from mtsweep.orchestrator.steps.search import Search
+from mtsweep.orchestrator.steps.successive_halving import goes_on
 
 RATE = "training.learning_rate"
 
@@ -42,25 +49,34 @@ def test_each_group_gets_its_winner_and_an_interruption_loses_no_trial(spec, pro
     printed = mtsweep(*command).stdout
     assert before.items() < manifests(out).items()
 
-    state = Snapshot.open(out)
-    searches = {step_id: step for step_id, step in state.plan.steps.items() if step.kind == "search"}
-    assert [step.label for step in searches.values()] == ["pretrain=none size=100", "pretrain=MASS size=100"]
+    state = shown(out)
+    searches = state.plan.all(Search)
+    assert list(map(state.plan.label, searches)) == ["pretrain=none size=100", "pretrain=MASS size=100"]
     scored = stopped = 0
-    for step_id in searches:
-        info = state[step_id].info
-        assert info["winner"] == {"learning_rate": 0.02, "dropout": 0}
-        assert len({tuple(own["values"]) for own in info["candidates"]}) == len(info["candidates"]) == 8
-        assert [own["scores"] for own in info["candidates"] if own["values"][0] == 1e30] == [[None]] * 2
-        stopped += sum(own["scores"][-1] is not None and len(own["scores"]) < 3 for own in info["candidates"])
-        scored += sum(score is not None for own in info["candidates"] for score in own["scores"])
-        assert not any("test" in state.plan.steps[own].label for own in searches[step_id].inputs.values())
+    for search in searches:
+        tuned = state[search]
+        assert tuned.winner == {"learning_rate": 0.02, "dropout": 0}
+        assert len({tuple(tried["values"]) for tried in tuned.candidates}) == len(tuned.candidates) == 8
+        assert [tried["scores"] for tried in tuned.candidates if tried["values"][0] == 1e30] == [[None]] * 2
+        stopped += sum(tried["scores"][-1] is not None and len(tried["scores"]) < 3 for tried in tuned.candidates)
+        scored += sum(score is not None for tried in tuned.candidates for score in tried["scores"])
+        assert not any("test" in state.nodes[parent].label for parent in state.nodes[search.id].parents)
     assert stopped
-    assert len(manifests(out)) == scored + 4
-    assert {state[cell.training].info["regimen"]["learning_rate"] for cell in state.plan.cells} == {0.02}
+    assert len(manifests(out)) <= scored + 4  # a winner's whole training serves the cell that was tuned on
+    assert {state[cell.training].regimen["learning_rate"] for cell in state.plan.cells} == {0.02}
     assert "Tuned on the dev set of pretrain=MASS size=100: training.learning_rate=0.02" in printed
     assert "whole trainings, not 8" in api.report(out)
     api.clean(out, lambda _: True)
     assert "Nothing to run" in mtsweep(*command).stderr
+
+
+@given(st.lists(st.integers(0, 9), max_size=12))
+def test_a_candidate_goes_on_where_tunes_asha_would_let_it(qualities):
+    asha = ASHAScheduler(metric="quality", mode="max", grace_period=1, max_t=3, reduction_factor=REDUCTION)
+    for number, quality in enumerate(qualities):
+        asha.on_trial_add(None, trial := SimpleNamespace(trial_id=number))
+        decision = asha.on_trial_result(None, trial, {"quality": quality, "training_iteration": 1})
+        assert goes_on(quality, qualities[:number]) == (decision == asha.CONTINUE)
 
 
 @pytest.mark.parametrize(

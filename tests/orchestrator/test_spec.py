@@ -3,8 +3,8 @@
 import pytest
 
 from mtsweep.datasets.errors import InputError
-from mtsweep.orchestrator.spec_file import parse_yaml
-from mtsweep.orchestrator.tracking.upkeep import without_credentials
+from mtsweep.orchestrator.spec.file import parse_yaml
+from mtsweep.orchestrator.store.locations import without_credentials
 
 
 def axes(state, *names):
@@ -12,7 +12,11 @@ def axes(state, *names):
 
 
 def kinds(state, kind):
-    return [step for step in state.plan.steps.values() if step.kind == kind]
+    return [step for step in state.graph.steps.values() if step.kind == kind]
+
+
+def max_steps(state):
+    return [state.graph.steps[step.regimen.id].wanted.max_steps for step in kinds(state, "train")]
 
 
 @pytest.mark.parametrize(
@@ -115,7 +119,8 @@ def test_exclude_overrides_and_dotted_axes(planned):
         }
     )
     assert axes(state, "pretrain", "model.norm") == [("none", "pre"), ("none", "post"), ("MASS", "pre")]
-    used = [(s.settings["architecture"]["norm"], s.settings["settings"]["max_steps"]) for s in kinds(state, "train")]
+    norms = [step.family.architecture.norm for step in kinds(state, "train")]
+    used = list(zip(norms, max_steps(state), strict=True))
     assert used == [("pre", 7), ("post", 9), ("pre", 4)]
 
 
@@ -123,16 +128,16 @@ def test_a_setting_on_the_command_line_beats_an_override(planned):
     overrides = [{"where": {}, "set": {"training": {"max_steps": 9}}}]
     state = planned({"overrides": overrides, "training.max_steps": 2})
     assert overrides[0]["set"] == {"training": {"max_steps": 9}}  # the caller's own, which may be used again
-    assert {step.settings["settings"]["max_steps"] for step in kinds(state, "train")} == {2}
+    assert set(max_steps(state)) == {2}
 
 
 def test_a_baseline_differs_only_in_what_is_compared(planned):
     state = planned({"sweep.size": [10, 20], "compare.against": {"pretrain": "MASS"}})
-    assert [cell.baseline for cell in state.plan.cells] == [2, 3, None, None]
-    assert [cell.baseline for cell in planned({"sweep.size": [10, 20]}).plan.cells] == [None, None, 0, 1]
+    assert [cell.baselines[0] for cell in state.plan.cells] == [2, 3, None, None]
+    assert [cell.baselines[0] for cell in planned({"sweep.size": [10, 20]}).plan.cells] == [None, None, 0, 1]
     without_none = planned({"sweep.pretrain": ["none", "MASS", "JASS"], "exclude": [{"pretrain": "none"}]})
-    assert [cell.baseline for cell in without_none.plan.cells] == [None, 0]
-    assert [cell.baseline for cell in planned({"compare.against": {}}).plan.cells] == [None, None]
+    assert [cell.baselines[0] for cell in without_none.plan.cells] == [None, 0]
+    assert [cell.baselines[0] for cell in planned({"compare.against": {}}).plan.cells] == [None, None]
 
 
 def test_the_jass_table_shares_ten_pretrainings_and_one_parse(planned):
@@ -140,7 +145,9 @@ def test_the_jass_table_shares_ten_pretrainings_and_one_parse(planned):
     state = planned({"sweep": {"pretrain": rows, "task": ["ja-en", "en-ja"], "size": [10, 20, 30, 40, 50, "all"]}})
     counts = {kind: len(kinds(state, kind)) for kind in ("train", "pretrain", "parse", "vocabulary", "sample")}
     assert counts == {"train": 132, "pretrain": 10, "parse": 1, "vocabulary": 1, "sample": 5}
-    assert {tuple(step.settings["objectives"]["en"]) for step in kinds(state, "pretrain")} == {("MASS",)}
+    assert {(step.texts[0].language, *step.texts[0].objectives) for step in kinds(state, "pretrain")} == {
+        ("en", "MASS")
+    }
 
 
 @pytest.mark.parametrize(
@@ -154,7 +161,7 @@ def test_the_jass_table_shares_ten_pretrainings_and_one_parse(planned):
 )
 def test_heads_are_computed_only_when_needed(planned, pretrain, rule, heads):
     state = planned({"sweep.pretrain": pretrain, "pretraining.reorder": rule})
-    assert [step.settings["heads"] for step in kinds(state, "parse")] == heads
+    assert [step.heads for step in kinds(state, "parse")] == heads
 
 
 @pytest.mark.parametrize(

@@ -19,11 +19,11 @@ from simulation import marked_share, outputs
 from mtsweep.datasets.errors import InputError
 from mtsweep.datasets.text import stored_lines, write_lines
 from mtsweep.orchestrator import api
-from mtsweep.orchestrator.evidence.comparisons import System, judge
-from mtsweep.orchestrator.evidence.ribes import sentence_ribes
-from mtsweep.orchestrator.evidence.scoring import bleu_statistics
-from mtsweep.orchestrator.evidence.seeds import over_seeds
-from mtsweep.orchestrator.evidence.significance import TESTS, Output, holm, interval
+from mtsweep.orchestrator.metrics import bleu
+from mtsweep.orchestrator.metrics.ribes import sentence_ribes
+from mtsweep.orchestrator.statistics.comparisons import System, judge
+from mtsweep.orchestrator.statistics.seeds import over_seeds
+from mtsweep.orchestrator.statistics.significance import TESTS, Run, holm, interval
 
 
 def spoilt(lines, share, seed):
@@ -32,7 +32,7 @@ def spoilt(lines, share, seed):
 
 
 def output(hypotheses, references):
-    return Output(bleu_statistics(hypotheses, references, "13a", False).copy, 1000)
+    return Run(bleu.Bleu().statistics(hypotheses, references).copy, bleu.BLEU, 1000)
 
 
 @pytest.mark.parametrize(("test", "theirs"), [("bootstrap", "bs"), ("randomisation", "ar")])
@@ -50,8 +50,8 @@ def test_p_values_and_intervals_are_sacrebleus(toy_text, share, test, theirs):
 
 @pytest.mark.parametrize("test", TESTS)
 def test_a_tie_has_p_one(toy_text, test):
-    own = output(spoilt(toy_text["en"], 0.2, 1), toy_text["en"])
-    assert TESTS[test](own, own) == 1
+    run = output(spoilt(toy_text["en"], 0.2, 1), toy_text["en"])
+    assert TESTS[test](run, run) == 1
 
 
 def test_randomisation_finds_nothing_in_one_changed_line(toy_text):
@@ -74,25 +74,25 @@ def test_holm_counts_both_ways_and_the_tests_still_to_come():
         System("b", "b", [[b]], baselines=[0, None]),
         System("c", "c", [], baselines=[0, 1]),
     ]
-    first, second, third = judge(table, "bootstrap", 0.05)
-    assert second["p_holm"] == pytest.approx(4 * second["p_value"])
-    assert (second["significant"], first["comparisons"][1]["significant"], third["p_value"]) == (True, False, None)
+    first, second, third = (verdict.comparisons for verdict in judge(table, "bootstrap", 0.05))
+    assert second[0].p_holm == pytest.approx(4 * second[0].p_value)
+    assert (second[0].significant, first[1].significant, third[0]) == (True, False, None)
 
 
 def test_a_plain_gain_survives_holm_in_a_table_of_132():
     sentences = np.full(300, 20), np.zeros(300)
     first, second = (outputs(np.random.default_rng(1), sentences, gain=gain) for gain in (0, 0.5))
-    table = [System(n, n, own, baselines=[0 if n else None]) for n, own in enumerate([first, second, *[[]] * 130])]
-    row = judge(table, "bootstrap", 0.05)[1]
-    assert row["p_value"] == row["p_holm"] == 1 / 1001
+    table = [System(n, n, run, baselines=[0 if n else None]) for n, run in enumerate([first, second, *[[]] * 130])]
+    row = judge(table, "bootstrap", 0.05)[1].comparisons[0]
+    assert row.p_value == row.p_holm == 1 / 1001
 
 
 def test_where_only_seeds_vary_the_test_is_welchs():
     def flat(matches):
-        return Output(np.array([[20, 20, *[matches] * 4, 20, 19, 18, 17]] * 50).copy, 100)
+        return Run(np.array([[20, 20, *[matches] * 4, 20, 19, 18, 17]] * 50).copy, bleu.BLEU, 100)
 
     system, baseline = [[flat(n) for n in (9, 11, 14)]], [[flat(n) for n in (7, 8, 8, 10)]]
-    scores = ([own.bleu for own in side[0]] for side in (system, baseline))
+    scores = ([run.score for run in side[0]] for side in (system, baseline))
     welch, found = stats.ttest_ind(*scores, equal_var=False), over_seeds(system, baseline)
     assert found.p_value == pytest.approx(welch.pvalue / 2)
     assert found.interval == pytest.approx(list(welch.confidence_interval()))
@@ -118,7 +118,7 @@ def test_few_seeds_give_small_p_values_no_more_often_than_they_should(seeds):
 
     def side(count, luck, resampled):
         scores = luck + random.normal(size=count)
-        return [[SimpleNamespace(bleu=score, resampled=score + resampled) for score in scores]]
+        return [[SimpleNamespace(score=score, resampled=score + resampled) for score in scores]]
 
     gains = (
         over_seeds(side(seeds[0], random.normal(0, 0.3), resamples), side(seeds[1], 0, 0 * resamples))
@@ -178,7 +178,7 @@ def test_compare_gives_wmt22s_published_scores(shared_data, mtsweep, pair, optio
     found = dict(zip(names, json.loads(printed), strict=True))
     for row in published:
         assert found[row["system"]][row["metric"][:4]] == pytest.approx(float(row["score"]), abs=1e-9)
-    assert [own["significant"] for own in found.values()] == [None, False, True, True, False]
+    assert [run["significant"] for run in found.values()] == [None, False, True, True, False]
     assert found["NT5"]["ribes"] == pytest.approx(ribes, abs=1e-6)
 
 
@@ -198,9 +198,9 @@ def test_compare_takes_seeds_and_several_baselines(systems, mtsweep):
     command = ["compare", "ref", "a1,a2,a3", "b1,b2,b3", "c1,c2", "--lang", "en", "--baselines", "2"]
     a, b, c = json.loads(mtsweep(*command, "--format", "json").stdout)
     single = json.loads(api.compare("ref", ["c1", "c2"], "en", format="json"))
-    assert c["bleu"] == pytest.approx(np.mean([own["bleu"] for own in single]))
-    assert c["bleu_deviation"] == pytest.approx(np.std([own["bleu"] for own in single], ddof=1))
-    assert [test and test["significant"] for own in (a, b, c) for test in own["comparisons"]] == [
+    assert c["bleu"] == pytest.approx(np.mean([run["bleu"] for run in single]))
+    assert c["bleu_deviation"] == pytest.approx(np.std([run["bleu"] for run in single], ddof=1))
+    assert [test and test["significant"] for run in (a, b, c) for test in run["comparisons"]] == [
         *(None, False),
         *(True, None),
         *(True, True),

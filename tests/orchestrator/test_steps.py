@@ -6,7 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
-from views import markdown_report
+from sweeps import entries, markdown_report, results, rewriting, unstarted
 
 from mtsweep.datasets import text
 from mtsweep.datasets.bunsetsu.builtin import BuiltinParser
@@ -15,24 +15,18 @@ from mtsweep.datasets.ragged import Ragged
 from mtsweep.datasets.text import stored_lines, write_lines
 from mtsweep.models.model_folder import load_weights
 from mtsweep.orchestrator import api
-from mtsweep.orchestrator.attempt import Attempt
-from mtsweep.orchestrator.corpora.checks import check_parses
-from mtsweep.orchestrator.evidence.results import results
-from mtsweep.orchestrator.planning import cell_planner
-from mtsweep.orchestrator.running.execution import execute
-from mtsweep.orchestrator.steps.job import Machine
-from mtsweep.orchestrator.storage import local_folder
-from mtsweep.orchestrator.store import Store
+from mtsweep.orchestrator.metrics import words
+from mtsweep.orchestrator.results.results import _run
+from mtsweep.orchestrator.steps.corpora import Sample
+from mtsweep.orchestrator.store.attempt import Attempt
+from mtsweep.orchestrator.store.model_folders import local_folder
+from mtsweep.orchestrator.store.store import Store
 
 
 def change_line(path, number, line):
     lines = stored_lines(path)
     lines[number] = line
     write_lines(path, lines)
-
-
-def entries(state, kind):
-    return [state[step_id] for step_id, step in state.plan.steps.items() if step.kind == kind]
 
 
 def trainings(done):
@@ -42,7 +36,7 @@ def trainings(done):
 def test_only_what_affects_a_result_redoes_it(run_here, spec):
     assert trainings(run_here()[1]) == ["vocabulary", "pretrain", "train", "train"]
     assert run_here({"name": "other", "resources.cpus": 2, "compare.level": 0.01, "data.parser": "knp"})[1] == []
-    assert set(run_here({"decoding.beam": 1})[1]) <= {"translate", "score", "detect"}
+    assert set(run_here({"decoding.beam": 1})[1]) <= {"translate", "score", "detect", "model"}
     assert trainings(run_here({"sweep.size": [100, 50]})[1]) == ["train", "train"]
     assert trainings(run_here({"sweep.pretrain": ["MASS", "JASS"]})[1]) == ["pretrain", "train"]
     assert run_here({"sweep.pretrain": "BMASS+BRSS.F", "data.max_unparsed": 0.5})[1] == []
@@ -67,12 +61,12 @@ def test_a_changed_line_redoes_what_depends_on_it(run_here, spec):
 
 def test_another_sacrebleu_scores_again_and_trains_nothing(run_here, planned, monkeypatch):
     run_here()
-    monkeypatch.setattr(cell_planner, "SACREBLEU", "9.9")
-    state = planned()
-    assert {state.plan.steps[step].kind for step in state.missing(state.plan.steps)} == {"score"}
+    monkeypatch.setattr(words, "sacrebleu_version", lambda: "9.9")
+    state = unstarted(planned())
+    assert {node.kind for step, node in state.nodes.items() if not state.entry(step)} == {"score"}
 
 
-def test_a_row_never_mixes_two_pretrainings(run_here, rewriting):
+def test_a_row_never_mixes_two_pretrainings(run_here):
     state, _ = run_here()
     (lost,) = entries(state, "pretrain")
     (lost.folder / "weights.npz").write_bytes(b"cut short")
@@ -80,7 +74,7 @@ def test_a_row_never_mixes_two_pretrainings(run_here, rewriting):
     assert done == ["pretrain"]  # with the same weights, so its fine-tuning stands
 
     (rebuilt,) = entries(state, "pretrain")
-    with rewriting(rebuilt, "weights.npz") as weights:
+    with rewriting(state, rebuilt, "weights.npz") as weights:
         np.savez(weights, **{name: array / 2 for name, array in np.load(weights).items()})
     assert trainings(run_here()[1]) == ["train"]
 
@@ -90,12 +84,11 @@ def overwrite_last_byte(path):
     path.write_bytes(saved[:-1] + bytes([saved[-1] ^ 1]))
 
 
-def test_no_step_is_made_from_a_file_that_has_changed(run_here, planned):
+def test_no_step_is_made_from_a_file_that_has_changed(run_here):
     overwrite_last_byte(entries(run_here()[0], "pretrain")[0].folder / "weights.npz")
-    state = planned({"training.max_steps": 5})
-    (tuning,) = (state.plan.steps[cell.training] for cell in state.plan.cells if cell.pretraining)
-    assert "weights.npz has changed since it was stored" in execute(state, tuning, Machine()).cause
-    assert not state.find(tuning)
+    state, _ = run_here({"training.max_steps": 5})
+    assert "weights.npz has changed since it was stored" in results(state)[1]["error"]
+    assert not state.get(state.plan.cells[1].training)
     assert run_here()[1] == ["pretrain"]
 
 
@@ -112,7 +105,10 @@ def test_no_text_is_translated_with_a_stored_model_that_has_changed(run_here, mt
 def test_no_p_value_is_worked_out_from_a_file_that_has_changed(run_here):
     state, _ = run_here()
     report = api.report(state.store.out)
-    overwrite_last_byte(entries(state, "score")[0].folder / "bleu_statistics.npy")
+    for path in state.store.out.glob("store/tables/statistics/*"):
+        overwrite_last_byte(path)
+    overwrite_last_byte(entries(state, "score")[0].folder / "statistics.npy")
+    _run.cache_clear()
     with pytest.raises(OSError, match="has changed since it was stored"):
         api.report(state.store.out)
     assert run_here()[1] == ["score"]
@@ -133,11 +129,7 @@ def test_test_sentences_are_kept_out_of_training(run_here, spec, toy_text):
     change_line(spec.parent / "mono.ja", 5, toy_text["ja"][300])
     changes = {"sweep": {"task": "ja-en"}}
     state, _ = run_here(changes)
-    dropped = {
-        c.place: np.flatnonzero(~np.load(state[c.clean].folder / "keep.npy")).tolist()
-        for c in state.plan.corpora
-        if c.clean
-    }
+    dropped = {c.place: np.flatnonzero(~state[c.clean].array()).tolist() for c in state.plan.corpora if c.clean}
     assert dropped == {
         "data.parallel.ja-en.train": [3],
         "data.monolingual.en": [],
@@ -154,9 +146,7 @@ def test_slices_caps_and_a_vocabulary_of_the_sample(run_here):
     pairs = {"data.parallel.ja-en.slice": [100, 250], "data.parallel.en-it.cap": 20}
     state, _ = run_here(pairs | {"sweep": {"task": "multi", "size": 100, "vocabulary.learn_from": ["all", "sample"]}})
     assert results(state)[0]["train_pairs"] == {"ja-en": 100, "en-ja": 100, "en-it": 20}
-    drawn = np.flatnonzero(
-        np.load(state[state.plan.steps[state.plan.cells[0].training].inputs["train ja-en keep"]].folder / "keep.npy")
-    )
+    drawn = next(state[ref].lines() for ref in state.plan.all(Sample) if state.plan.label(ref) == "100 pairs of en-ja")
     assert 100 <= drawn.min() < drawn.max() < 250
     assert len({entry.content() for entry in entries(state, "vocabulary")}) == 2
 
@@ -204,7 +194,7 @@ def test_the_report_says_what_its_headings_hide(run_here, spec, toy_text):
         "One and the same experiment: pretrain=none task=ja-en size=100; pretrain=none task=ja-en size=200." in report
     )
     assert "share 1 en sentences" in report
-    assert "langdetect chose among en, it, ja." in report
+    assert "a detector learnt from the training text chose among en, it, ja." in report
 
 
 def test_shards_give_the_same_arrays_and_are_kept(run_here, spec, monkeypatch):
@@ -233,12 +223,21 @@ def test_unparsed_sentences_are_counted_left_out_and_limited(run_here, monkeypat
     monkeypatch.setattr(BuiltinParser, "parse", lambda self, lines, heads: [None] * 20 + parse(self, lines[20:], heads))
     changes = {"sweep.pretrain": "MASS+BRSS.F"}
     state, _ = run_here(changes | {"data.max_unparsed": 0.1})
-    check_parses(state)
-    seen = entries(state, "pretrain")[0].info["seen"]
+    seen = entries(state, "pretrain")[0].manifest.info["seen"]
     assert (seen["ja BRSS.F"]["left_out"], seen["ja MASS"]["left_out"]) == (20, 0)
     assert "20 of 250 sentences could not be parsed" in markdown_report(state)
     with pytest.raises(InputError, match="20 of 250 sentences could not be parsed"):
-        check_parses(run_here(changes)[0])
+        run_here(changes)
+
+
+def test_parsing_counts_in_the_estimate(spec):
+    def parsing(copies):
+        write_lines(spec.with_name("much.ja"), stored_lines(spec.with_name("mono.ja")) * copies)
+        changes = {"sweep.pretrain": "JASS", "data.monolingual.ja": "much.ja"}
+        return int(re.search(r"Parsing left: about (\d+) s", api.plan(spec, spec.with_name("out"), changes=changes))[1])
+
+    assert parsing(800) == pytest.approx(4 * parsing(200), abs=3)
+    assert parsing(200) > 2
 
 
 def test_one_writer_at_a_time_and_no_newer_store(tmp_path):
@@ -250,14 +249,14 @@ def test_one_writer_at_a_time_and_no_newer_store(tmp_path):
             pass
     assert not store.is_being_written()
     assert not unfinished.folder.exists()
-    store.write_json("store/store.json", {"format": 2})
+    store.write_json("store/store.json", {"format": 3})
     with pytest.raises(InputError, match="newer mtsweep"):
         Store(tmp_path)
 
 
 def test_reporting_an_unstarted_sweep_looks_each_step_up_once(planned, monkeypatch):
-    state = planned({"sweep": {"task": "multi", "pretrain": ["none", "MASS", "JASS"], "size": [10, 20, 30]}}).snapshot()
+    state = unstarted(planned({"sweep": {"task": "multi", "pretrain": ["none", "MASS", "JASS"], "size": [10, 20, 30]}}))
     looked_up = []
-    monkeypatch.setattr(Store, "entry", lambda self, kind, key: looked_up.append(key))
+    monkeypatch.setattr(Store, "manifest", lambda self, kind, key: looked_up.append(key))
     assert {row["status"] for row in results(state)} == {"missing"}
     assert len(looked_up) == len(set(looked_up)) > 0

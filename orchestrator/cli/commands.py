@@ -1,0 +1,223 @@
+"""What each subcommand does. Each imports what it needs, so that `--help` imports next to nothing."""
+
+import argparse
+import gc
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from ...datasets.errors import InputError
+
+Arguments = argparse.Namespace
+
+
+def _assignments(texts: Sequence[str]) -> list[tuple[str, Any]]:
+    from ..spec.file import parse_yaml
+
+    for text in texts:
+        if not text.partition("=")[0] or "=" not in text:
+            raise InputError(f"'{text}' should have the form name=value.")
+    return [(name, parse_yaml(value, name)) for name, _, value in (text.partition("=") for text in texts)]
+
+
+def _choice(texts: Sequence[str]) -> dict[str, list[Any]]:
+    choice: dict[str, list[Any]] = {}
+    for axis, value in _assignments(texts):
+        choice.setdefault(axis, []).extend(value if isinstance(value, list) else [value])
+    return choice
+
+
+def run(arguments: Arguments) -> int:
+    from .. import api
+    from ..reports.sweep import main_measures, sweep_report
+    from ..results.history import History
+    from ..results.results import Results
+
+    changes, only = dict(_assignments(arguments.set)), _choice(arguments.only)
+    rows = api.run(
+        arguments.spec,
+        arguments.out,
+        changes=changes,
+        only=only,
+        cpus=arguments.cpus,
+        address=arguments.address,
+        restore=arguments.restore,
+    )
+    results = Results(History.open(arguments.out).sweep())
+    print(sweep_report(results, metrics=main_measures(results)), end="")
+    return int(any(row["status"] != "done" for row in rows))
+
+
+def demo(arguments: Arguments) -> int:
+    from .demo import write_demo
+
+    arguments.spec = write_demo(arguments.out)
+    return run(arguments)
+
+
+def plan(arguments: Arguments) -> None:
+    from .. import api
+
+    changes, only = dict(_assignments(arguments.set)), _choice(arguments.only)
+    print(api.plan(arguments.spec, arguments.out, changes=changes, only=only), end="")
+
+
+def status(arguments: Arguments) -> None:
+    from .. import api
+
+    print(api.status(arguments.dir), end="")
+
+
+def logs(arguments: Arguments) -> None:
+    from .. import api
+
+    print(api.logs(arguments.dir, _choice(arguments.cell), table=arguments.table), end="")
+
+
+def report(arguments: Arguments) -> None:
+    from .. import api
+
+    layout = {"rows": arguments.rows, "columns": arguments.columns, "metrics": arguments.metric}
+    text = api.report(arguments.dir, arguments.format, **layout, table=arguments.table)
+    if arguments.figures:
+        files = api.figures(arguments.dir, arguments.figures, table=arguments.table)
+        print(f"{len(files)} files in {arguments.figures}", file=sys.stderr)
+    print(text, end="")
+
+
+def examples(arguments: Arguments) -> None:
+    from .. import api
+
+    cells = _choice(arguments.cell), _choice(arguments.against)
+    print(
+        api.examples(arguments.dir, *cells, count=arguments.count, format=arguments.format, table=arguments.table),
+        end="",
+    )
+
+
+def _given(arguments: Arguments, *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def compare(arguments: Arguments) -> None:
+    from .. import api
+
+    text = api.compare(
+        arguments.reference,
+        [name if os.access(name, os.F_OK) else list(filter(None, name.split(","))) for name in arguments.systems],
+        arguments.lang,
+        baselines=arguments.baselines,
+        scoring=_given(arguments, "tokenize", "lowercase"),
+        testing=_given(arguments, "test", "resamples", "level"),
+        reading={"format": arguments.read_as} | _given(arguments, "encoding", "column", "header"),
+        format=arguments.format,
+    )
+    print(text, end="")
+
+
+def explain(arguments: Arguments) -> None:
+    from .. import api
+
+    dev = {direction: (source, reference) for direction, source, reference in arguments.dev}
+    print(
+        api.explain(arguments.model, dev=dev, lines=arguments.lines, each=arguments.each, format=arguments.format),
+        end="",
+    )
+
+
+def history(arguments: Arguments) -> None:
+    from .. import api
+
+    if arguments.drop is None:
+        print(api.history(arguments.dir), end="")
+    else:
+        api.drop_table(arguments.dir, arguments.drop)
+        print(f"Table {arguments.drop} is dropped. `mtsweep clean` frees the steps that only it needed.")
+
+
+def clean(arguments: Arguments) -> None:
+    from .. import api
+
+    def confirm(description: str) -> bool:
+        print(description, end="", flush=True)
+        if arguments.yes:
+            return True
+        if sys.stdin.isatty():
+            return input("Remove them? [y/N] ").strip().lower() in ("y", "yes")
+        print("Add --yes to remove them.")
+        return False
+
+    print(f"Freed {api.clean(arguments.dir, confirm) / 1e6:,.1f} MB.")
+
+
+def doctor(arguments: Arguments) -> int:
+    from .doctor import examine
+
+    failed = False
+    for finding in examine(arguments.spec, arguments.out, dict(_assignments(arguments.set)), arguments.address):
+        print(f"{finding.verdict:6} {finding.subject:9} {finding.detail}", flush=True)
+        failed |= finding.verdict == "FAILED"
+    return int(failed)
+
+
+def ui(arguments: Arguments) -> None:
+    from ..results.history import History
+    from ..tracking.ui import serve
+
+    serve(History.open(arguments.dir).sweep(), arguments.port)
+
+
+def preview(arguments: Arguments) -> None:
+    from .. import api
+
+    changes = dict(_assignments(arguments.set))
+    print(
+        api.preview(arguments.spec, arguments.out, changes=changes, count=arguments.count, japanese=arguments.sentence),
+        end="",
+    )
+
+
+def _input_blocks() -> Iterator[list[str]]:
+    """Standard input, in blocks of as many lines as have come."""
+    from ...datasets.text import decode_blocks
+
+    return decode_blocks(sys.stdin.buffer, "standard input")
+
+
+def _write_blocks(blocks: Iterable[list[str]]) -> None:
+    for block in blocks:
+        sys.stdout.buffer.write("".join(f"{line}\n" for line in block).encode())
+        sys.stdout.buffer.flush()
+
+
+def parse(arguments: Arguments) -> None:
+    from ..spec.file import check_spec, with_changes
+    from .parse import as_json, parse_here, parse_on_ray
+
+    changes = {"data.parser": arguments.parser} | dict(_assignments(arguments.set))
+    data, heads = check_spec(with_changes({"name": "parse", "sweep": {}}, changes)).data, not arguments.no_heads
+    if arguments.out:
+        blocks = parse_on_ray(sys.stdin.buffer, data, heads, arguments.out, arguments.cpus, arguments.address)
+    elif arguments.cpus or arguments.address:
+        raise InputError("parsing on Ray needs --out, a folder in which to keep the finished shards.")
+    else:
+        blocks = parse_here(_input_blocks(), data, heads)
+    _write_blocks(as_json(blocks, data.max_unparsed))
+
+
+def translate(arguments: Arguments) -> None:
+    gc.disable()  # searching torch's objects for cycles, as they load and at exit, is much of a short command
+    from dataclasses import replace
+
+    from ..steps.checked_translator import Translator
+
+    gc.freeze()
+    gc.enable()
+    translator = Translator(arguments.model)
+    if arguments.beam is not None:
+        if not 1 <= arguments.beam <= 100:
+            raise InputError("--beam takes a number from 1 to 100.")
+        translator.decoding = replace(translator.decoding, beam=arguments.beam)
+    translator.translate([], arguments.to, arguments.source)  # refuses a wrong language before waiting for input
+    _write_blocks(translator.translate(lines, arguments.to, arguments.source) for lines in _input_blocks())

@@ -1,1 +1,0 @@
-"""From translations to findings: scores, tests, and explanations."""

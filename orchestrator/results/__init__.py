@@ -1,0 +1,1 @@
+"""The tables that a folder has held, and their rows."""

@@ -1,0 +1,1 @@
+"""What a spec says: its settings, axes and tasks, checked and expanded into a grid."""

@@ -1,0 +1,83 @@
+"""What the steps ask of a family of models, and what they hand it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from ...models.regimen import Regimen
+from ...models.settings import DecodingSettings, OptimisationSettings, Recipe
+from ..graph.job import Job, Machine
+from ..graph.outputs import Output, Ref
+from ..graph.step import Estimate, Step
+from .outputs import Kept, Mask, Text, Tokens
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model(Output):
+    """A folder that stands alone."""
+
+    steps: int = 0
+    best_step: int = 0
+    curve: list[dict[str, float]] = field(default_factory=list)
+    regimen: dict[str, Any] = field(default_factory=dict)
+    pairs: dict[str, int] = field(default_factory=dict)
+    """Of a translation model: the training pairs of each direction."""
+    seen: dict[str, dict[str, int]] = field(default_factory=dict)
+    """Of a pre-trained one: counts for each language and objective."""
+
+    @property
+    def kept(self) -> dict[str, float]:
+        """The point of its curve whose weights it kept."""
+        return next(point for point in self.curve if point["step"] == self.best_step)
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """The parallel text of one direction, as a family has prepared it."""
+
+    source_language: str
+    target_language: str
+    source: Ref[Tokens]
+    target: Ref[Tokens]
+    keep: Ref[Mask] | None = None
+
+    @property
+    def direction(self) -> str:
+        return f"{self.source_language}-{self.target_language}"
+
+    @property
+    def targets(self) -> Kept[Tokens]:
+        return Kept(self.target, self.keep)
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What a translation model learns from."""
+
+    data: list[Pairs]
+    dev: list[Pairs]
+    temperature: float
+    seed: int
+    start: Ref[Model] | None = None
+
+
+class Translates(Protocol):
+    def translate(
+        self, lines: Sequence[str], to: str | None, source: str | None, progress: Callable[[float], None]
+    ) -> list[str]: ...
+
+
+class Family(Protocol):
+    """A frozen dataclass, whose fields are all that decides a new model. They may be `Ref`s."""
+
+    def prepare(self, text: Ref[Text], label: str) -> Step[Tokens]: ...
+
+    def estimate(self, settings: OptimisationSettings, recipe: Recipe, tokens: float) -> Estimate:
+        """Of a training with so many `tokens` in an epoch."""
+        ...
+
+    def train(self, job: Job, lesson: Lesson, regimen: Regimen) -> Model: ...
+
+    @staticmethod
+    def load(folder: Path, decoding: DecodingSettings, machine: Machine) -> Translates: ...
