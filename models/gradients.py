@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ..objectives.example import Example
 from . import fast
-from .device import mixed_precision
+from .device import has_bfloat16, mixed_precision
 from .execution import Execution
 from .loss import smoothed_loss
 from .packing import Batch, batches_of
@@ -49,7 +49,9 @@ class Gradients:
         with mixed_precision(model.device, always=self.fast):
             if self.fast:
                 return fast.fast_loss(model, batch, self._smoothing)
-            return smoothed_loss(model(batch), model.output_weight(), model.columns(batch.target), self._smoothing)
+            states = model(batch)
+        dtype = torch.bfloat16 if has_bfloat16(model.device) else torch.float32
+        return smoothed_loss(states, model.output_weight(), model.columns(batch.target), self._smoothing, dtype)
 
     def _backward(self, batch: Batch, step_tokens: int) -> Tensor:
         loss = self._loss(batch) * (len(batch.target) / step_tokens)
