@@ -1,4 +1,4 @@
-"""Lets the fast CUDA path run on a CPU, for tests and rehearsals.
+"""Lets the two CUDA paths run on a CPU, for tests and rehearsals.
 
 Only FlashAttention's two kernels are replaced, by attention written out for each sentence. `varlen_attn`, its autograd
 and torch's tracing are the real ones. What a GPU's kernels compute, and how fast, this cannot show.
@@ -14,7 +14,7 @@ from unittest.mock import patch
 import torch
 from torch import Tensor
 
-from mtsweep.models import fast, search
+from mtsweep.models import device, fast, fast_check, gradients, loss, packing, search
 
 
 def _weights(queries: Tensor, keys: Tensor, bounds: tuple[Any, ...], causal: bool) -> Tensor:
@@ -60,12 +60,26 @@ def _kernels() -> torch.library.Library:
 
 
 @contextmanager
+def gpu_branches_on_cpu() -> Iterator[None]:
+    """The plain path lays out and attends as it does on a GPU, and the peer runs under autocast."""
+    with (
+        patch.object(Tensor, "is_cpu", property(lambda _: False)),
+        patch.object(device, "has_bfloat16", return_value=True),
+        patch.object(packing, "usual_rows", lambda rows, *_: rows),
+        patch.object(loss, "usual_rows", lambda rows, *_: rows),
+    ):
+        yield
+
+
+@contextmanager
 def fast_path_on_cpu(backend: str | Callable[..., Any] | None = None) -> Iterator[None]:
     """`backend` is that of `torch.compile`. Without one, nothing is compiled."""
     _kernels()
     fast._compiled.cache_clear()
     with (
-        patch.object(fast, "has_bfloat16", return_value=True),
+        patch.object(gradients, "_is_gpu", return_value=True),
+        patch.object(fast_check, "has_bfloat16", return_value=True),
+        patch.dict(fast_check._verdicts, clear=True),
         patch.object(search, "has_bfloat16", return_value=True),
         patch.object(torch, "compile", partial(torch.compile, backend=backend) if backend else lambda f, **_: f),
     ):

@@ -1,6 +1,6 @@
 """The GPU benchmark's sizes, the order of its pieces, and its rows."""
 
-import time
+import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,9 +10,12 @@ import gpu_checks
 import gpu_timings
 import torch
 from bench import Bench, Row
+from gpu_operations import operations
+from gpu_peer import NAME
 from gpu_text import prepared
 from gpu_trials import Trial
 
+from mtsweep.models.fast_check import LIMITS
 from mtsweep.models.settings import ModelSettings
 
 TOY = ModelSettings(encoder_layers=1, decoder_layers=1, width=32, feed_forward=64, heads=2)
@@ -41,15 +44,11 @@ class Sizes:
 REHEARSAL = Sizes(TOY, 1500, 200, 3, TOY, 3, 60, 200, 100, 3, 4, (2, 4), 2, 2, 50)
 
 
-class OutOfTime(Exception):
-    """The piece that it names has not been measured, and is too late to begin."""
-
-
 class Table:
     """On a CPU it is a rehearsal: toy sizes, which learn nothing, so the BLEU check decides nothing."""
 
-    def __init__(self, bench: Bench, device: torch.device, deadline: float) -> None:
-        self._bench, self._deadline, self._real = bench, deadline, device.type == "cuda"
+    def __init__(self, bench: Bench, device: torch.device) -> None:
+        self._bench, self._real = bench, device.type == "cuda"
         self._sizes = sizes = Sizes() if self._real else REHEARSAL
         self._trial = Trial("peer", device, sizes.model, "paper", sizes.timed_steps, sizes.small_batch)
         self._tatoeba, self._kyoto = (
@@ -59,39 +58,70 @@ class Table:
         self.failed: list[str] = []
 
     def _piece(self, name: str, measure: Callable[[], Any]) -> Any:
-        def in_time(_: object) -> Any:
-            if time.monotonic() > self._deadline:
-                raise OutOfTime(name)
-            return measure()
-
-        return self._bench.kept(name, in_time)
+        return self._bench.kept(name, lambda _: measure())
 
     def rows(self, paths: list[str]) -> Iterator[Row]:
+        """Only the paths that pass every check are timed."""
+        for check in (self._errors, self._learning):
+            yield from self._of_each(check, paths)
+            paths = [path for path in paths if path not in self.failed]
+        for measure in (self._operations, self._throughput, self._quality, self._packing):
+            yield from self._of_each(measure, paths)
+
+    def _of_each(self, rows: Callable[[Trial], Iterator[Row]], paths: list[str]) -> Iterator[Row]:
+        """An error costs only its own rows."""
         for path in paths:
-            yield from self._checks(replace(self._trial, path=path, batch_tokens=self._sizes.check_tokens))
-        for rows in (self._throughput, self._quality, self._packing):
-            for path in paths:
-                if path not in self.failed:
-                    yield from rows(replace(self._trial, path=path))
+            try:
+                yield from rows(replace(self._trial, path=path))
+            except Exception as error:
+                traceback.print_exc()
+                what = f"measuring {rows.__name__.strip('_')}"
+                yield self._verdict(path, what, type(error).__name__, "", "", passed=False)
 
     def _verdict(self, path: str, what: str, ours: str, theirs: str, limit: str, passed: bool) -> Row:
         if not passed:
             self.failed.append(path)
         return Row(f"{path}, check: {what}", ours, theirs, "passed" if passed else "FAILED", limit)
 
-    def _checks(self, trial: Trial) -> Iterator[Row]:
+    def _errors(self, trial: Trial) -> Iterator[Row]:
+        if trial.path == "plain":
+            error = self._piece("errors/confident", partial(gpu_checks.confident_error, trial.device))
+            limit, what = gpu_checks.CONFIDENT_LIMIT, "a confident model's gradient's error"
+            yield self._verdict(trial.path, what, f"{error:.2g}", "", f"{limit}", error <= limit)
         for recipe in ("fast", "paper"):
-            own = replace(trial, recipe=recipe)
-            errors = self._piece(f"errors/{trial.path}.{recipe}", lambda own=own: gpu_checks.errors(own, self._kyoto()))
-            for name, limit in gpu_checks.LIMITS.items():
-                what = f"{name}'s error, {recipe} recipe"
-                yield self._verdict(trial.path, what, f"{errors[name]:.2g}", "", f"{limit}", errors[name] <= limit)
-        trial = replace(trial, model=self._sizes.check_model, recipe="fast", steps=self._sizes.check_steps, dropout=0.0)
+            yield from self._errors_of_recipe(replace(trial, recipe=recipe, batch_tokens=self._sizes.check_tokens))
+
+    def _errors_of_recipe(self, trial: Trial) -> Iterator[Row]:
+        path, recipe = trial.path, trial.recipe
+        if path == "fast":
+            check = self._piece(f"itself/{recipe}", lambda: gpu_checks.self_check(trial, self._kyoto()))
+            found = check["obstacle"] or f"{check['seconds']:.0f} s with compiling"
+            yield self._verdict(path, f"its check of itself, {recipe} recipe", found, "", "", not check["obstacle"])
+            if check["obstacle"]:
+                return
+        errors = self._piece(f"errors/{path}.{recipe}", lambda: gpu_checks.errors(trial, self._kyoto()))
+        for name, limit in LIMITS.items():
+            what = f"{name}'s error, {recipe} recipe"
+            yield self._verdict(path, what, f"{errors[name]:.2g}", "", f"{limit}", errors[name] <= limit)
+
+    def _learning(self, trial: Trial) -> Iterator[Row]:
+        sizes = self._sizes
+        trial = Trial(trial.path, trial.device, sizes.check_model, "fast", sizes.check_steps, sizes.check_tokens, 0.0)
         ours = self._piece(f"bleu/{trial.path}", lambda: gpu_checks.bleu(trial, self._tatoeba()))
         cpu = self._piece("bleu/cpu", lambda: gpu_checks.bleu(gpu_checks.on_cpu(trial), self._tatoeba()))
         passed = not self._real or (cpu >= gpu_checks.LEAST_BLEU and abs(ours - cpu) <= gpu_checks.BLEU_GAP)
         limit = f"within {gpu_checks.BLEU_GAP}"
         yield self._verdict(trial.path, "BLEU of a short training", f"{ours:.1f}", f"CPU {cpu:.1f}", limit, passed)
+
+    def _operations(self, trial: Trial) -> Iterator[Row]:
+        def count() -> Any:
+            text = self._kyoto()
+            return operations(self._sizes.check_model, text.vocabulary, text.batches(100)(0), trial.device)
+
+        if trial.path == "plain":
+            counts = self._piece("operations", count)
+            ours, theirs = counts["fast"]["all"], counts[NAME]["all"]
+            yield Row("plain: operations a step", f"{ours:,}", f"{theirs:,}", f"{ours / theirs:.2f}x", "under 1x")
 
     def _timed(self, timing: Callable[..., dict[str, float]], trial: Trial) -> dict[str, float]:
         name = f"{timing.__name__}/{trial.path}.{trial.batch_tokens}.{trial.steps}"
@@ -106,7 +136,6 @@ class Table:
             rates = f"{ours['rate']:,.0f}", f"{theirs['rate']:,.0f}", f"{ours['rate'] / theirs['rate']:.2f}x"
             what = f"{trial.path}, {tokens:,}-token batches"
             yield Row(f"{what}: target tokens/s", *rates, target)
-            yield Row(f"{what}: start-up", f"{ours['start_up']:.1f} s", f"{theirs['start_up']:.1f} s")
             memory = f"{ours['reserved'] / 2**30:.1f}, estimated {ours['estimated'] / 2**30:.1f}"
             yield Row(f"{what}: GiB reserved", memory, f"{theirs['reserved'] / 2**30:.1f}")
 

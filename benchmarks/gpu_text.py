@@ -49,9 +49,9 @@ def prepared(bench: Bench, corpus: str, pieces: int, pairs: int | None, test_pai
         tags, settings = reserved_tags(LANGUAGES), VocabularySettings(pieces)
         vocabulary = learn_vocabulary({"source": source, "target": target}, tags, settings)  # "ja" would call MeCab
         vocabulary.save(folder)
-        for language, own in zip(LANGUAGES, text, strict=True):
+        for language, side in zip(LANGUAGES, text, strict=True):
             (folder / language).mkdir(exist_ok=True)
-            write_ragged(folder / language, vocabulary.encode(own))
+            write_ragged(folder / language, vocabulary.encode(side))
 
     bench.kept(f"text/{corpus}", encode)
     vocabulary = Vocabulary.load(folder := bench.folder(f"text/{corpus}"))

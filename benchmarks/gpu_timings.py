@@ -21,17 +21,16 @@ PATIENCE = 300
 def throughput(trial: Trial, text: Text) -> dict[str, float]:
     """Over the last two thirds of the steps."""
     gpu, skipped = trial.device.type == "cuda", trial.steps // 3
-    start_up = warm_up(trial, text)
+    warm_up(trial, text)
     if gpu:
         torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats()
     times, batches = fit(trial, text, every=skipped)[1], text.batches(trial.batch_tokens)
     examples = [example for step in range(skipped, trial.steps) for example in batches(step)]
-    sources, targets = sum(len(own.source) for own in examples), sum(len(own.target) for own in examples)
+    sources, targets = sum(len(one.source) for one in examples), sum(len(one.target) for one in examples)
     sizes = trial.model.architecture(trial.recipe), text.vocabulary.pieces, trial.batch_tokens, trial.recipe
     return {
         "rate": targets / (times[trial.steps] - times[skipped]),
-        "start_up": start_up,
         "reserved": torch.cuda.max_memory_reserved() if gpu else 0,
         "estimated": peak_gpu_bytes(*sizes, sources / targets, trial.path == "fast"),
     }

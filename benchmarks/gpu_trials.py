@@ -9,8 +9,8 @@ from gpu_peer import Peer
 from gpu_text import Text
 
 from mtsweep.datasets.vocabulary import START
-from mtsweep.models import fast
 from mtsweep.models.execution import Execution
+from mtsweep.models.fast_check import obstacle
 from mtsweep.models.packing import length_groups
 from mtsweep.models.regimen import regimen
 from mtsweep.models.search import beam_search
@@ -20,6 +20,7 @@ from mtsweep.models.transformer import Transformer
 from mtsweep.models.translator import BATCH_CELLS, EXTRA_TOKENS
 
 DECODING = DecodingSettings()
+SMOOTHING = TrainingSettings().label_smoothing
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,8 @@ def clock(device: torch.device) -> float:
 def new_model(trial: Trial, text: Text) -> Transformer:
     torch.manual_seed(1)
     model = Transformer(trial.model.architecture(trial.recipe), text.vocabulary, {}).to(trial.device)
-    if trial.path == "fast" and (obstacle := fast.obstacle(model)):
-        raise SystemExit(f"the fast path cannot be measured: {obstacle}. Give `--paths plain`.")
+    if trial.path == "fast" and (reason := obstacle(model, SMOOTHING)):  # or the plain path would be timed for it
+        raise RuntimeError(f"the fast path is not taken: {reason}")
     return model
 
 
@@ -67,14 +68,16 @@ def fit(trial: Trial, text: Text, every: int | None = None) -> tuple[Transformer
     model = new_model(trial, text)
     settings = TrainingSettings(trial.steps, trial.batch_tokens, dropout=trial.dropout, validate_every=every)
     plan = regimen(settings, trial.recipe, model.architecture.width, trial.steps * trial.batch_tokens)
-    execution, started = Execution(fast=trial.path == "fast"), clock(trial.device)
+    reference = trial.path == "plain" and trial.device.type == "cpu"
+    execution = Execution(fast=trial.path == "fast", bfloat16=False if reference else None)
+    started = clock(trial.device)
     train(model, batches, [], plan, 1, lambda point, _: stepped(point["step"]), execution=execution)
     return model, times
 
 
-def warm_up(trial: Trial, text: Text) -> float:
-    """Pays for loading kernels and compiling, and gives the seconds that it took."""
-    return fit(replace(trial, steps=3), text)[1][3]
+def warm_up(trial: Trial, text: Text) -> None:
+    """Pays for loading kernels, compiling and the fast path's check, unless this process has already."""
+    fit(replace(trial, steps=3), text)
 
 
 def translate(trial: Trial, model: Transformer | Peer, sources: Sequence[list[int]]) -> list[list[int]]:

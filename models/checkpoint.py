@@ -35,9 +35,13 @@ class Progress:
     def as_arrays(self) -> dict[str, Any]:
         groups = {"model": self.model.state_dict(), "best": self.best_weights, "losses": dict(enumerate(self.losses))}
         for index, optimiser in enumerate(self.optimisers):
-            groups |= {f"optimiser {index} {number}": own for number, own in optimiser.state_dict()["state"].items()}
+            groups |= {
+                f"optimiser {index} {number}": tensors for number, tensors in optimiser.state_dict()["state"].items()
+            }
         arrays = {
-            f"{group}/{name}": value.cpu().numpy() for group, own in groups.items() for name, value in own.items()
+            f"{group}/{name}": value.cpu().numpy()
+            for group, tensors in groups.items()
+            for name, value in tensors.items()
         }
         facts = [self.step, self.curve, self.best_quality, self.best_step, self.schedule.state, self.counters]
         return arrays | {"facts": json.dumps(facts)}
@@ -56,5 +60,9 @@ class Progress:
         self.best_weights, self.losses = groups.get("best", {}), list(groups.get("losses", {}).values())
         for index, optimiser in enumerate(self.optimisers):
             prefix = f"optimiser {index} "
-            state = {int(group.removeprefix(prefix)): own for group, own in groups.items() if group.startswith(prefix)}
+            state = {
+                int(group.removeprefix(prefix)): tensors
+                for group, tensors in groups.items()
+                if group.startswith(prefix)
+            }
             optimiser.load_state_dict(optimiser.state_dict() | {"state": state})

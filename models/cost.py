@@ -34,7 +34,7 @@ def activation_bytes(architecture: Architecture, sources: float, targets: float,
     residual = 3 * width  # the norm's input and output, and dropout's mask
     feed_forward = residual + architecture.feed_forward * (2 if architecture.squared_relu else 1)
     of_queries = residual + width * (2 * padding + 1 + normalised)  # on the grid, attention's output as well
-    of_keys = width * (2 * padding + normalised)
+    of_keys = width * (2 * padding + 2 * normalised)  # the keys' norm holds on to the values, which lie beside them
     layer = of_queries + of_keys + feed_forward
     decoder = targets * (layer + of_queries) + sources * of_keys
     ends = (sources + targets) * (residual + width * architecture.rotary)
@@ -51,7 +51,7 @@ def peak_gpu_bytes(
 ) -> int:
     """What one training process takes of a card. `source_ratio` is source tokens for each of `batch_tokens`.
 
-    Activations are counted in float32, as on a card without bfloat16. `fast` is `Execution.fast`.
+    Activations are counted in float32, as on a card without bfloat16. `fast` says that it takes the fast path.
     """
     logits = batch_tokens * pieces if fast else min(batch_tokens * pieces, GPU_LOGITS)
     loss = 10 * logits + 16 * pieces * architecture.width  # two float32 copies and a bfloat16 one; the output weights

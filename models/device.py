@@ -26,6 +26,19 @@ def mixed_precision(device: torch.device, always: bool = False) -> Iterator[None
         yield
 
 
+@contextmanager
+def tf32(device: torch.device) -> Iterator[None]:
+    """A GPU's float32 products use its tensor cores. No compiled code may run inside: it would be compiled again."""
+    products = torch.backends.cuda.matmul
+    before = products.fp32_precision
+    if device.type == "cuda":
+        products.fp32_precision = "tf32"
+    try:
+        yield
+    finally:
+        products.fp32_precision = before
+
+
 def send(values: np.ndarray | Tensor, device: torch.device) -> Tensor:
     """Copies from the host without waiting for the work that a GPU has queued."""
     tensor = torch.from_numpy(values) if isinstance(values, np.ndarray) else values

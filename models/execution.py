@@ -16,8 +16,8 @@ class Checkpoints(Protocol):
 
 @dataclass(frozen=True)
 class Execution:
-    fast: bool = False
-    """Takes the fast CUDA path where the device and the model allow it."""
+    fast: bool = True
+    """On a GPU, takes the fast path if the model allows it and it passes its check on the card."""
     micro_batch_tokens: int | None = None
     """The most sentences times longest side in one backward pass. Running out of memory lowers it."""
     prefetch: bool | None = None
@@ -25,6 +25,8 @@ class Execution:
     rank: int = 0
     world_size: int = 1
     """Above 1, the caller has initialised `torch.distributed`, and every rank trains with the same arguments."""
+    bfloat16: bool | None = None
+    """Matrices are multiplied in bfloat16, and not float32. By default, where that is faster."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.rank < self.world_size:

@@ -1,7 +1,7 @@
 """The fast CUDA path: a model's training loss with attention on unpadded sentences, in compiled layers.
 
 One encoder layer, one decoder layer and the loss are compiled, for any number of tokens and with the weights as
-inputs. So a process compiles once for each architecture and dropout rate, however many layers and models it trains.
+inputs. So a process compiles once for each architecture, however many layers, models and dropout rates it trains.
 """
 
 from collections.abc import Callable
@@ -15,26 +15,15 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from ..objectives.tags import MASK
-from .device import has_bfloat16, send
+from .device import mixed_precision, send
 from .layers import Attention, rotations
 from .packing import Batch, Packed
 from .transformer import DecoderLayer, EncoderLayer, Transformer
 
 ALIGNMENT = 8
 """Tensor cores and FlashAttention want rows of a multiple of this many numbers."""
-WIDEST_HEAD = 256
 VARIANTS = 64
 """How many compiled versions of a layer a process may keep. torch's own limit of 8 is too few for a sweep."""
-
-
-def obstacle(model: Transformer) -> str | None:
-    """Why the model cannot take the fast path where it is, if it cannot."""
-    if not has_bfloat16(model.device):
-        return "it needs a GPU with bfloat16"
-    head = model.architecture.width // model.architecture.heads
-    if head % ALIGNMENT or head > WIDEST_HEAD:
-        return f"it needs heads whose width is a multiple of {ALIGNMENT}, up to {WIDEST_HEAD}"
-    return None
 
 
 class Bounds(NamedTuple):
@@ -55,12 +44,13 @@ def _attend(parts: tuple[Tensor, Tensor, Tensor], of_queries: Bounds, of_keys: B
     from torch.nn.attention.varlen import varlen_attn  # slow to import
 
     lengths = of_queries.offsets, of_keys.offsets, of_queries.longest, of_keys.longest
-    heads: Any = varlen_attn(*parts, *lengths, window_size=(-1, 0 if causal else -1))
+    queries, keys, values = (part.bfloat16().contiguous() for part in parts)
+    heads: Any = varlen_attn(queries, keys, values, *lengths, window_size=(-1, 0 if causal else -1))
     return heads.flatten(1)
 
 
 def _within(bounds: Bounds, turns: Tensor | None, causal: bool, attention: Attention, x: Tensor) -> Tensor:
-    return attention.output(_attend(attention.within(x, turns), bounds, bounds, causal))
+    return attention.combine(_attend(attention.within(x, turns), bounds, bounds, causal))
 
 
 def _encoder_layer(layer: EncoderLayer, x: Tensor, bounds: Bounds, turns: Tensor | None) -> Tensor:
@@ -72,7 +62,7 @@ def _decoder_layer(
 ) -> Tensor:
     def to_source(attention: Attention, y: Tensor) -> Tensor:
         parts = attention.queries(y), *attention.keys_and_values(memory)
-        return attention.output(_attend(parts, bounds, of_memory, False))
+        return attention.combine(_attend(parts, bounds, of_memory, False))
 
     return layer(x, partial(_within, bounds, turns, True), to_source)
 
@@ -96,7 +86,12 @@ def _inputs(model: Transformer, sentences: Packed, source: bool) -> tuple[Tensor
 
 
 def fast_loss(model: Transformer, batch: Batch, smoothing: float) -> Tensor:
-    """The mean over the batch's target tokens. To be called under autocast."""
+    """The mean over the batch's target tokens."""
+    with mixed_precision(model.device, always=True):  # the compiler fuses autocast's casts into its kernels
+        return _loss(model, batch, smoothing)
+
+
+def _loss(model: Transformer, batch: Batch, smoothing: float) -> Tensor:
     x, bounds, turns = _inputs(model, batch.source, source=True)
     for layer in model.encoder:
         x = _compiled(_encoder_layer)(layer, x, bounds, turns)

@@ -7,11 +7,12 @@ import torch
 from torch import Tensor
 
 from ..objectives.example import Example
-from . import fast
-from .device import has_bfloat16, mixed_precision
 from .execution import Execution
-from .loss import smoothed_loss
+from .fast import fast_loss
+from .fast_check import obstacle
+from .loss import plain_loss
 from .packing import Batch, batches_of
+from .precision import product_type
 from .transformer import Transformer
 
 
@@ -25,36 +26,34 @@ class Share:
     """The target tokens of all ranks."""
 
 
+def _is_gpu(device: torch.device) -> bool:
+    return device.type == "cuda"
+
+
 class Gradients:
     def __init__(self, model: Transformer, smoothing: float, execution: Execution, log: Callable[[str], None]) -> None:
         self._model, self._smoothing, self._execution, self._log = model, smoothing, execution, log
         self._limit = execution.micro_batch_tokens
-        self.fast = execution.fast
-        if self.fast and (obstacle := fast.obstacle(model)):
+        self.dtype = product_type(model.device, execution.bfloat16)
+        self.fast = execution.fast and _is_gpu(model.device) and execution.bfloat16 is not False
+        if self.fast and (reason := obstacle(model, smoothing)):
             self.fast = False
-            log(f"the fast path is not taken: {obstacle}")
+            log(f"the fast path is not taken: {reason}")
 
     def share(self, examples: Sequence[Example]) -> Share:
         """Works on the host alone, so any thread may call it."""
-        own = examples[self._execution.rank :: self._execution.world_size]
-        return Share(own, self._split(own), sum(len(example.target) for example in examples))
+        of_rank = examples[self._execution.rank :: self._execution.world_size]
+        return Share(of_rank, self._split(of_rank), sum(len(example.target) for example in examples))
 
     def _split(self, examples: Sequence[Example]) -> list[Batch]:
+        dtype = torch.float32 if self.fast else self.dtype  # the fast path casts for itself, and takes no spare rows
         if self._limit is None and examples:
-            return [Batch.of(examples, self._model.device)]
-        return batches_of(examples, self._limit or 1, self._model.device)
-
-    def _loss(self, batch: Batch) -> Tensor:
-        model = self._model
-        with mixed_precision(model.device, always=self.fast):
-            if self.fast:
-                return fast.fast_loss(model, batch, self._smoothing)
-            states = model(batch)
-        dtype = torch.bfloat16 if has_bfloat16(model.device) else torch.float32
-        return smoothed_loss(states, model.output_weight(), model.columns(batch.target), self._smoothing, dtype)
+            return [Batch.of(examples, self._model.device, dtype)]
+        return batches_of(examples, self._limit or 1, self._model.device, dtype)
 
     def _backward(self, batch: Batch, step_tokens: int) -> Tensor:
-        loss = self._loss(batch) * (len(batch.target) / step_tokens)
+        mean_loss = fast_loss if self.fast else plain_loss
+        loss = mean_loss(self._model, batch, self._smoothing) * (len(batch.target) / step_tokens)
         loss.backward()
         return loss.detach()
 

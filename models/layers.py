@@ -8,22 +8,38 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from .products import Linear, product
+from .products import product
+from .projection import Projection
 from .settings import Architecture
 
 ROTARY_BASE = 100
 SHORT = 128
 """Up to this many queries, plain products are faster on a CPU than torch's fused attention."""
+FEW_KEYS = 16
+"""A CPU's softmax is several times slower along rows that are shorter than a vector than it is down columns."""
 
 
 class Dropout(nn.Module):
     """On a CPU, drawing random numbers is most of dropout's cost: one 64-bit draw serves four activations."""
 
-    rate = 0.0
+    traced_rate: Tensor
+    """The rate as an input of compiled layers, so that the same kernels serve every rate."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rate = 0.0
+        self.register_buffer("traced_rate", torch.zeros(()), persistent=False)
+
+    def set_rate(self, rate: float) -> None:
+        self.rate = rate
+        self.traced_rate.fill_(rate)
 
     def forward(self, x: Tensor, onto: Tensor | None = None) -> Tensor:
         """`x` after dropout, added to `onto` if that is given."""
-        if not (self.training and self.rate and x.device.type == "cpu") or torch.compiler.is_compiling():
+        if self.training and torch.compiler.is_compiling():
+            x = x * (torch.rand_like(x, dtype=torch.float32) >= self.traced_rate) / (1 - self.traced_rate)
+            return x if onto is None else onto + x
+        if not (self.training and self.rate and x.is_cpu):
             x = F.dropout(x, self.rate, self.training)
             return x if onto is None else onto + x
         draws = np.random.SFC64(int(torch.randint(2**62, ()))).random_raw(-(-x.numel() // 4)).view(np.uint16)
@@ -32,8 +48,8 @@ class Dropout(nn.Module):
         return x * keep if onto is None else onto.addcmul(x, keep)
 
 
-def _projection(architecture: Architecture, inputs: int, outputs: int, last: bool = False) -> Linear:
-    linear = Linear(inputs, outputs, bias=architecture.biases)
+def _linear(architecture: Architecture, inputs: int, outputs: int, last: bool = False) -> nn.Linear:
+    linear = nn.Linear(inputs, outputs, bias=architecture.biases)
     if last and architecture.zero_outputs:
         nn.init.zeros_(linear.weight)
     else:
@@ -80,16 +96,17 @@ def _squared_relu(x: Tensor) -> Any:
 class FeedForward(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
-        self.expand = _projection(architecture, architecture.width, architecture.feed_forward)
-        self.output = _projection(architecture, architecture.feed_forward, architecture.width, last=True)
+        self.expand = _linear(architecture, architecture.width, architecture.feed_forward)
+        self.output = _linear(architecture, architecture.feed_forward, architecture.width, last=True)
         self.activation = _squared_relu if architecture.squared_relu else torch.relu_
+        self.widen, self.narrow = Projection(self.expand), Projection(self.output)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.output(self.activation(self.expand(x)))
+        return self.narrow(self.activation(self.widen(x)))
 
 
 def rotations(architecture: Architecture, positions: Tensor, real: bool = False) -> Tensor | None:
-    """Rotary positions (Su et al. 2021) as complex numbers: [tokens] -> [tokens, heads, head width / 2]
+    """Rotary positions (Su et al. 2021) as complex numbers: [tokens] -> [tokens, 1, head width / 2]
 
     torch's compiler cannot fuse those, and is given `real` cosines and sines: [tokens, 1, head width / 2, 2].
     """
@@ -99,16 +116,33 @@ def rotations(architecture: Architecture, positions: Tensor, real: bool = False)
     angles = positions[:, None, None] * ROTARY_BASE ** -(torch.arange(pairs, device=positions.device) / pairs)
     if real:
         return torch.stack([angles.cos(), angles.sin()], 3)
-    return torch.complex(angles.cos(), angles.sin()).repeat(1, architecture.heads, 1)
+    return torch.complex(angles.cos(), angles.sin())
 
 
-def _rotate(x: Tensor, turns: Tensor | None) -> Tensor:
+class _Turn(torch.autograd.Function):
+    """Multiplies each pair of numbers by a complex one. The gradient is turned back."""
+
+    @staticmethod
+    def _turned(x: Tensor, turns: Tensor) -> Tensor:
+        return (x.float().view(torch.complex64) * turns).view(torch.float32).to(x.dtype)
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, turns: Tensor) -> Tensor:
+        ctx.turns = turns
+        return _Turn._turned(x, turns)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        return _Turn._turned(gradients[0].contiguous(), ctx.turns.conj()), None
+
+
+def _rotate(x: Tensor, turns: Tensor | None) -> Any:
     if turns is None:
         return x
-    if not turns.is_complex():
-        (even, odd), (cos, sin) = x.unflatten(2, (-1, 2)).unbind(3), turns.unbind(3)
-        return torch.stack([even * cos - odd * sin, even * sin + odd * cos], 3).flatten(2).to(x.dtype)
-    return torch.view_as_real(torch.view_as_complex(x.float().unflatten(2, (-1, 2))) * turns).flatten(2).to(x.dtype)
+    if turns.is_complex():
+        return _Turn.apply(x, turns)
+    (even, odd), (cos, sin) = x.unflatten(2, (-1, 2)).unbind(3), turns.unbind(3)
+    return torch.stack([even * cos - odd * sin, even * sin + odd * cos], 3).flatten(2).to(x.dtype)
 
 
 class Attention(nn.Module):
@@ -117,36 +151,67 @@ class Attention(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         width = architecture.width
-        self.query, self.key, self.value = (_projection(architecture, width, width) for _ in range(3))
-        self.output = _projection(architecture, width, width, last=True)
+        self.query, self.key, self.value = (_linear(architecture, width, width) for _ in range(3))
+        self.output = _linear(architecture, width, width, last=True)
         self.heads, self.normalise = architecture.heads, architecture.query_key_norm
+        self.of_self, self.of_queries = Projection(self.query, self.key, self.value), Projection(self.query)
+        self.of_memory, self.combine = Projection(self.key, self.value), Projection(self.output)
+        self._head_width = width // self.heads
 
-    def _split(self, x: Tensor, normalise: bool) -> Tensor:
-        x = x.unflatten(-1, (self.heads, -1))
-        return F.layer_norm(x, x.shape[-1:]).to(x.dtype) if normalise else x
+    def _heads(self, projected: Tensor) -> Tensor:
+        return projected.view(len(projected), -1, self._head_width)
+
+    def _prepared(self, heads: Tensor, normalise: bool) -> Tensor:
+        if heads.is_cpu:  # attention has a new shape at every step, which bfloat16 is slow to take there
+            heads = heads.float()
+        return F.layer_norm(heads, (self._head_width,)).to(heads.dtype) if normalise else heads
 
     def queries(self, x: Tensor) -> Tensor:
         """-> [tokens, heads, head width]"""
-        return self._split(self.query(x), self.normalise)
+        return self._prepared(self._heads(self.of_queries(x)), self.normalise)
 
     def keys_and_values(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """-> [tokens, heads, head width] each"""
-        return self._split(self.key(x), self.normalise), self._split(self.value(x), False)
+        keys, values = self._heads(self.of_memory(x)).chunk(2, 1)
+        return self._prepared(keys, self.normalise), self._prepared(values, False)
+
+    def pairs_and_values(self, x: Tensor, turns: Tensor | None) -> tuple[Tensor, Tensor]:
+        """Self-attention's queries and keys as [tokens, 2 * heads, head width], and its values.
+
+        `turns` comes from `rotations`.
+        """
+        pairs, values = self._heads(self.of_self(x)).split([2 * self.heads, self.heads], 1)
+        return _rotate(self._prepared(pairs, self.normalise), turns), self._prepared(values, False)
 
     def within(self, x: Tensor, turns: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
-        """The queries, keys and values of self-attention. `turns` comes from `rotations`."""
-        keys, values = self.keys_and_values(x)
-        return _rotate(self.queries(x), turns), _rotate(keys, turns), values
+        """The queries, keys and values of self-attention."""
+        pairs, values = self.pairs_and_values(x, turns)
+        queries, keys = pairs.chunk(2, 1)
+        return queries, keys, values
 
 
-def hiding(visible: Tensor) -> Tensor:
+def hiding(visible: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
     """What to add to attention's scores so that it sees only the `visible` keys."""
-    return torch.where(visible, 0.0, -torch.inf)
+    keys = visible.shape[-1]
+    if visible.is_cpu:
+        return torch.where(visible, 0.0, -torch.inf)
+    # A GPU's kernels copy the mask at every call, unless it has their type and its rows start at multiples of 8.
+    return torch.where(F.pad(visible, (0, -keys % 8)), 0.0, -torch.inf).to(dtype)[..., :keys]
 
 
-def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> Tensor:
-    """Takes and gives [sentences, heads, length, head width]. `mask` is added to [sentences, heads, queries, keys]."""
-    if queries.device.type != "cpu" or queries.shape[2] > SHORT:
-        return F.scaled_dot_product_attention(queries, keys, values, None if mask is None else mask.to(queries.dtype))
-    scores, scale = product(queries, keys.mT), queries.shape[3] ** -0.5
+def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, causal: bool = False) -> Tensor:
+    """Takes and gives [sentences, heads, length, head width].
+
+    `mask` is added to [sentences, heads, queries, keys]. Causal attention takes none, and so can use FlashAttention.
+    """
+    if not queries.is_cpu or queries.shape[2] > SHORT:
+        mask = None if mask is None else mask.to(queries.dtype)
+        return F.scaled_dot_product_attention(queries, keys, values, mask, is_causal=causal)
+    if causal:
+        mask = torch.full((queries.shape[2], keys.shape[2]), -torch.inf).triu(1)
+    scale = queries.shape[3] ** -0.5
+    if keys.shape[2] < FEW_KEYS and queries.shape[2] > 1:
+        scores = product(keys, queries.mT)
+        return product((scores * scale if mask is None else scores.mul(scale).add_(mask.mT)).softmax(2).mT, values)
+    scores = product(queries, keys.mT)
     return product((scores * scale if mask is None else mask.add(scores, alpha=scale)).softmax(3), values)

@@ -15,7 +15,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .cost import GPU_LOGITS
+from .device import tf32
+from .packing import Batch
+from .precision import usual_rows
 from .products import product
+from .transformer import Transformer
 
 
 def _chunk_rows(weight: Tensor) -> int:
@@ -31,16 +35,18 @@ class _SmoothedLoss(torch.autograd.Function):
         total = -smoothing * (states.sum(0) * weight.mean(0)).sum()
         to_states, to_weight, rows = [], torch.zeros_like(weight), _chunk_rows(weight)
         for x, wanted in zip(states.split(rows), target[:, None].split(rows), strict=True):
+            real = len(x)
+            x = F.pad(x, (0, 0, 0, usual_rows(real, x.device, dtype) - real))  # zeros add nothing to `to_weight`
             logits = product((x / math.log(2)).to(dtype), rounded.T).float()  # exp2 is faster than exp
-            largest, of_target = logits.amax(1, keepdim=True), logits.gather(1, wanted)
+            largest, of_target = logits.amax(1, keepdim=True), logits[:real].gather(1, wanted)
             numerators = logits.sub_(largest).exp2_()
             denominators = numerators.sum(1, keepdim=True)
-            in_bits = (largest + denominators.log2()).sub_(of_target, alpha=1 - smoothing)
+            in_bits = (largest + denominators.log2())[:real].sub_(of_target, alpha=1 - smoothing)
             total.add_(in_bits.sum(), alpha=math.log(2))
             # The logits' gradient times the denominators, which are cheaper to divide out of the narrow matrices.
-            numerators.scatter_add_(1, wanted, denominators * (smoothing - 1))
+            numerators[:real].scatter_add_(1, wanted, denominators[:real] * (smoothing - 1))
             errors = numerators.sub_(denominators, alpha=smoothing / columns).to(dtype)
-            to_states.append(product(errors, rounded) / denominators)
+            to_states.append((product(errors, rounded) / denominators)[:real])
             to_weight += product(errors.T, (x / denominators).to(dtype))
         ctx.save_for_backward(torch.cat(to_states), to_weight)
         return total / tokens
@@ -63,8 +69,16 @@ def smoothed_loss(
     return loss
 
 
+def plain_loss(model: Transformer, batch: Batch, smoothing: float) -> Tensor:
+    return smoothed_loss(model(batch), model.output_weight(), model.columns(batch.target), smoothing, batch.dtype)
+
+
 def loss_and_hits(states: Tensor, weight: Tensor, target: Tensor) -> Tensor:
-    """For validation: the summed loss without smoothing, and how many targets were the likeliest piece."""
-    logits = product(states, weight.T).float()
+    """For validation: the summed loss without smoothing, and how many targets were the likeliest piece.
+
+    It is in float32, since rounded logits would tie.
+    """
+    with tf32(states.device):
+        logits = product(states, weight.T)
     loss = F.cross_entropy(logits, target, reduction="sum")
     return torch.stack([loss, (logits.argmax(1) == target).sum()])

@@ -1,7 +1,7 @@
 """The optimisers of the two recipes.
 
-The fast recipe uses Muon (Jordan et al. 2024) for the layers' matrices. `torch.optim.Muon` iterates in bfloat16, one
-matrix at a time, and that is several times slower on most CPUs than float32 on a stack of matrices.
+The fast recipe uses Muon (Jordan et al. 2024) for the layers' matrices. `torch.optim.Muon` iterates one matrix at a
+time, and always in bfloat16, which most CPUs lack.
 """
 
 from collections import defaultdict
@@ -67,8 +67,8 @@ def _balance(x: Tensor) -> Tensor:
 class Muon(torch.optim.Optimizer):
     """Steps along the balanced and orthogonalised Nesterov momentum. Matrices of one shape move together."""
 
-    def __init__(self, matrices: Iterable[Tensor], rate: float, bfloat16: bool = False) -> None:
-        self._bfloat16 = bfloat16
+    def __init__(self, matrices: Iterable[Tensor], rate: float, dtype: torch.dtype = torch.float32) -> None:
+        self._dtype = dtype
         by_shape = defaultdict(list)
         for matrix in matrices:
             by_shape[matrix.shape].append(matrix)
@@ -84,21 +84,21 @@ class Muon(torch.optim.Optimizer):
                 state["momentum"] = torch.zeros_like(gradients)
             momentum = state["momentum"].lerp_(gradients, 1 - MOMENTUM)
             balanced = _balance(gradients.lerp_(momentum, MOMENTUM))
-            if self._bfloat16:  # one kernel updates many matrices only if their types and layouts match
-                updates = orthogonalise(balanced.bfloat16()).contiguous().float()
-            else:
-                updates = orthogonalise(balanced)
+            # One kernel updates many matrices only if their types and layouts match.
+            updates = gradients.copy_(orthogonalise(balanced.to(self._dtype)))
             rows, columns = matrices[0].shape
             size = group["lr"] * max(1, rows / columns) ** 0.5
             torch._foreach_mul_(matrices, 1 - group["lr"] * WEIGHT_DECAY)  # pyright: ignore[reportPrivateImportUsage]
             torch._foreach_sub_(matrices, updates.unbind(), alpha=size)  # pyright: ignore[reportPrivateImportUsage]
 
 
-def optimisers(model: Transformer, recipe: Recipe, rate: float, bfloat16: bool = False) -> list[torch.optim.Optimizer]:
-    """With `bfloat16`, Muon orthogonalises in that type. Weights and moments are always float32."""
+def optimisers(
+    model: Transformer, recipe: Recipe, rate: float, dtype: torch.dtype = torch.float32
+) -> list[torch.optim.Optimizer]:
+    """Muon orthogonalises in `dtype`. Weights and moments are always float32."""
     if recipe == "paper":
         return [torch.optim.Adam(model.parameters(), rate, betas=(0.9, 0.98), eps=1e-9, fused=True)]
     matrices = {module.weight: None for module in model.modules() if isinstance(module, torch.nn.Linear)}
     others = [parameter for parameter in model.parameters() if parameter not in matrices]
     adam = torch.optim.AdamW(others, rate * ADAM_RATE, betas=(0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=True)
-    return [Muon(matrices, rate, bfloat16), adam]
+    return [Muon(matrices, rate, dtype), adam]

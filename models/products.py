@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+import torch.nn.functional as F
+from torch import Tensor
 
 OLDEST_OPENBLAS = (0, 3, 28)
 """Earlier releases are not trusted with recent processors."""
@@ -56,16 +57,14 @@ class _Product(torch.autograd.Function):
 def product(a: Tensor, b: Tensor) -> Tensor:
     """`a @ b`, of two matrices or of two equal stacks of them."""
     if not _goes_to_numpy(a):
-        return a @ b
+        return a.bmm(b) if a.dim() == 3 else a @ b  # `@` would dispatch five views around `bmm`
     result: Any = _Product.apply(a, b) if torch.is_grad_enabled() else _multiply(a, b)
     return result
 
 
-class Linear(nn.Linear):
-    """Of [tokens, inputs]."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        if not _goes_to_numpy(input):
-            return super().forward(input)
-        output = product(input, self.weight.T)
-        return output if self.bias is None else output.add_(self.bias)
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`F.linear` of [tokens, inputs]."""
+    if not _goes_to_numpy(x):
+        return F.linear(x, weight, bias)
+    output = product(x, weight.T)
+    return output if bias is None else output.add_(bias)

@@ -11,7 +11,6 @@ import torch
 from ..objectives.example import Example
 from .checkpoint import Progress
 from .cost import VALIDATION_TOKENS
-from .device import mixed_precision
 from .execution import Checkpoints, Execution
 from .gradients import Gradients
 from .loss import loss_and_hits
@@ -42,8 +41,7 @@ class Outcome:
 def validate(model: Transformer, batches: Sequence[Batch]) -> dict[str, float]:
     model.eval()
     weight = model.output_weight()
-    with mixed_precision(model.device):
-        sums = [loss_and_hits(model(batch), weight, model.columns(batch.target)) for batch in batches]
+    sums = [loss_and_hits(model(batch), weight, model.columns(batch.target)) for batch in batches]
     model.train()
     loss, accuracy = (torch.stack(sums).sum(0) / sum(len(batch.target) for batch in batches)).tolist()
     return {"dev_loss": loss, "dev_accuracy": 100 * accuracy}
@@ -85,9 +83,9 @@ def train(
     ranks.copy_first(parameters)
     checkpoints = checkpoints if ranks.first else None
     log = checkpoints.log if checkpoints else lambda message: None
-    dev_batches = batches_of(dev if ranks.first else [], VALIDATION_TOKENS, model.device)
     gradients = Gradients(model, regimen.label_smoothing, execution, log)
-    steppers = optimisers(model, regimen.recipe, regimen.learning_rate, bfloat16=gradients.fast)
+    dev_batches = batches_of(dev if ranks.first else [], VALIDATION_TOKENS, model.device, gradients.dtype)
+    steppers = optimisers(model, regimen.recipe, regimen.learning_rate, gradients.dtype)
     schedule = Schedule(regimen)
     now = Progress(model, steppers, schedule, counters or {})
     if saved := ranks.from_first(checkpoints.load_checkpoint() if checkpoints else None):
@@ -97,7 +95,7 @@ def train(
     model.set_dropout(regimen.dropout)
     model.train()
     prefetch = model.device.type == "cuda" if execution.prefetch is None else execution.prefetch
-    own_stream, due = (execution.rank,) if execution.rank else (), False
+    rank_stream, due = (execution.rank,) if execution.rank else (), False
     with closing(Prefetcher(lambda step: gradients.share(examples(step)))) as shares:
         while now.step < schedule.last_step:
             # `counters` must not run ahead of a checkpoint, nor of a validation, after which training may end.
@@ -106,7 +104,7 @@ def train(
                 due = False
             share = shares.take(now.step, go_ahead=prefetch and not due and not schedule.validates(now.step + 1))
             step = now.step = now.step + 1
-            loss = gradients.accumulate(share, hash((seed, step, *own_stream)) % 2**32)
+            loss = gradients.accumulate(share, hash((seed, step, *rank_stream)) % 2**32)
             now.losses.append(ranks.add_up(parameters, loss))
             if regimen.recipe == "fast":
                 torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)

@@ -2,25 +2,33 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import sdpa_kernel
 
 from ..datasets.vocabulary import UNKNOWN, Vocabulary
 from ..objectives.tags import BASE, MASK
-from .device import send
+from .device import ANY_SHAPE, send
 from .embedding import Embedding, TypologyTags
 from .layers import Attention, Dropout, FeedForward, Residual, attend, hiding, rotations
 from .packing import Batch, Packed
+from .projection import Projection, weights_cast
 from .settings import Architecture
 
 Attend = Callable[[Attention, Tensor], Tensor]
 """Runs one attention sub-layer on [tokens, width]. Training and search keep their keys in different ways."""
 
 
-def _attend_within(sentences: Packed, turns: Tensor | None, mask: Tensor, attention: Attention, x: Tensor) -> Tensor:
-    queries, keys, values = map(sentences.spread, attention.within(x, turns))
-    return attention.output(sentences.pack(attend(queries, keys, values, mask)))
+def _attend_within(
+    sentences: Packed, turns: Tensor | None, mask: Tensor | None, attention: Attention, x: Tensor
+) -> Tensor:
+    """With no mask it is causal. Empty cells come last, so that hides them too."""
+    pairs, values = attention.pairs_and_values(x, turns)
+    queries, keys = sentences.spread_pairs(pairs)
+    heads = attend(queries, keys, sentences.spread(values), mask, causal=mask is None)
+    return attention.combine(sentences.pack(heads))
 
 
 class EncoderLayer(nn.Module):
@@ -28,6 +36,9 @@ class EncoderLayer(nn.Module):
         super().__init__()
         self.attention, self.feed_forward = Attention(architecture), FeedForward(architecture)
         self.residuals = nn.ModuleList(Residual(architecture) for _ in range(2))
+
+    def projections(self) -> list[Projection]:
+        return [self.attention.of_self, self.attention.combine, self.feed_forward.widen, self.feed_forward.narrow]
 
     def forward(self, x: Tensor, within: Attend) -> Tensor:
         x = self.residuals[0](x, partial(within, self.attention))
@@ -40,6 +51,11 @@ class DecoderLayer(nn.Module):
         self.attention, self.source_attention = Attention(architecture), Attention(architecture)
         self.feed_forward = FeedForward(architecture)
         self.residuals = nn.ModuleList(Residual(architecture) for _ in range(3))
+
+    def projections(self) -> list[Projection]:
+        within, to_source, feed_forward = self.attention, self.source_attention, self.feed_forward
+        of_source = to_source.of_queries, to_source.of_memory, to_source.combine
+        return [within.of_self, within.combine, *of_source, feed_forward.widen, feed_forward.narrow]
 
     def forward(self, x: Tensor, within: Attend, to_source: Attend) -> Tensor:
         x = self.residuals[0](x, partial(within, self.attention))
@@ -112,13 +128,13 @@ class Transformer(nn.Module):
     def set_dropout(self, rate: float) -> None:
         for module in self.modules():
             if isinstance(module, Dropout):
-                module.rate = rate
+                module.set_rate(rate)
 
-    def encode(self, source: Packed) -> Tensor:
-        """-> [source tokens, width]"""
+    def encode(self, source: Packed, dtype: torch.dtype = torch.float32) -> Tensor:
+        """-> [source tokens, width]. `dtype` is that of the products, which the mask should have too."""
         x = self.embedding(source.tokens, source.positions, source=True)
         turns = rotations(self.architecture, source.positions)
-        within = partial(_attend_within, source, turns, hiding(source.filled[:, None, None]))
+        within = partial(_attend_within, source, turns, hiding(source.filled[:, None, None], dtype))
         for layer in self.encoder:
             x = layer(x, within)
         return self.encoder_norm(x)
@@ -132,19 +148,22 @@ class Transformer(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         """The state from which each target token is predicted: [target tokens, width]."""
+        layers: list[Any] = [*self.encoder, *self.decoder]
+        projections = [projection for layer in layers for projection in layer.projections()]
+        with weights_cast(projections, batch.dtype), sdpa_kernel(ANY_SHAPE):
+            return self._states(batch)[: len(batch.target)]
+
+    def _states(self, batch: Batch) -> Tensor:
         source, previous = batch.source, batch.previous
-        memory = self.encode(source)
+        memory = self.encode(source, batch.dtype).to(batch.dtype)
         # As in MASS's own code, the decoder cannot look at masked positions.
         visible = send(source.without(self.vocabulary.tags[MASK]), self.device)
-        of_source = hiding(visible[:, None, None])
-        # Empty cells come last, where the causal mask hides them too.
-        longest = previous.grid.shape[1]
-        causal = hiding(visible.new_ones(longest, longest).tril())
+        of_source = hiding(visible[:, None, None], batch.dtype)
 
         def to_source(attention: Attention, x: Tensor) -> Tensor:
             keys, values = map(source.spread, attention.keys_and_values(memory))
             heads = attend(previous.spread(attention.queries(x)), keys, values, of_source)
-            return attention.output(previous.pack(heads))
+            return attention.combine(previous.pack(heads))
 
-        within = partial(_attend_within, previous, rotations(self.architecture, previous.positions), causal)
+        within = partial(_attend_within, previous, rotations(self.architecture, previous.positions), None)
         return self.decode(previous.tokens, previous.positions, within, to_source)

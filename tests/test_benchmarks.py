@@ -51,12 +51,23 @@ def held_to_python_312():
     return files
 
 
-def test_the_gpu_benchmark_runs_with_what_a_gpu_image_has(toy_text, tmp_path):
+@pytest.fixture
+def gpu_corpora(toy_text, tmp_path):
     for corpus in ("kyoto-wiki-ja-en", "tatoeba-ja-en"):
         (tmp_path / corpus).mkdir()
         for language in ("ja", "en"):
             for split, lines in (("train", toy_text[language][:200]), ("test", toy_text[language][200:203])):
                 (tmp_path / corpus / f"{split}.{language}.gz").write_bytes(gzip.compress("\n".join(lines).encode()))
+
+
+def test_the_gpu_benchmark_stops_when_its_time_is_up(gpu_corpora, tmp_path):
+    command = [sys.executable, BENCHMARKS / "gpu.py", "--rehearse", "--data", ".", "--work", "work", "--minutes", "0"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
+    assert done.returncode == 3, done.stderr
+    assert "Not finished" in done.stdout
+
+
+def test_the_gpu_benchmark_runs_with_what_a_gpu_image_has(gpu_corpora, tmp_path):
     # A module of the same name comes first on the path, and fails as a missing one would.
     (tmp_path / "absent").mkdir()
     for name in ABSENT_FROM_GPU_IMAGES:
@@ -71,6 +82,7 @@ def test_the_gpu_benchmark_runs_with_what_a_gpu_image_has(toy_text, tmp_path):
     assert done.returncode == 0, re.sub(r"import time:.*\n", "", done.stderr)
     for path in ("plain", "fast"):
         assert re.search(rf"\| {path}: 2 trainings on 3K pairs, packed +\| ran", done.stdout)
+    assert next(tmp_path.glob("work/*/table.md")).read_text("utf-8") == done.stdout
 
     imported = set(re.findall(r"^import time:.*\| +(\S+)$", done.stderr, re.M))
     stems = [ROOT.joinpath(*name.split(".")[1:]) for name in imported if name.startswith("mtsweep.")]

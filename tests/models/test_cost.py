@@ -6,7 +6,6 @@ import sys
 import pytest
 import torch
 
-from mtsweep.models import layers
 from mtsweep.models.cost import activation_bytes, peak_gpu_bytes, state_bytes
 from mtsweep.models.execution import Execution
 from mtsweep.models.gradients import Gradients
@@ -24,20 +23,25 @@ SHAPES = [
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("recipe", ["fast", "paper"])
 @pytest.mark.parametrize("lengths", [[9, 9, 9], [19, 4, 4]])
-def test_activations_are_what_autograd_saves(make_model, monkeypatch, recipe, shape, lengths):
-    monkeypatch.setattr(layers, "SHORT", 0)  # fused attention, as on a GPU
-    model, saved = make_model(recipe, **shape), {}
+def test_activations_are_what_autograd_saves(make_model, benchmark_module, recipe, shape, lengths):
+    model = make_model(recipe, **shape)
     model.set_dropout(0.1)
-    batch = Batch.of([predict_all([400] * (2 * length + 1), [401] * length) for length in lengths], model.device)
+    examples = [predict_all([400] * (2 * length + 1), [401] * length) for length in lengths]
 
-    def note(tensor):
-        saved[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage()
-        return tensor
+    def saved_bytes(batch):
+        saved = {}
 
-    with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
-        model(batch)
-    weights = {weight.data_ptr() for weight in model.parameters()}
-    measured = sum(storage.nbytes() for place, storage in saved.items() if place not in weights)
+        def note(tensor):
+            saved[tensor.untyped_storage().data_ptr()] = tensor.untyped_storage()
+            return tensor
+
+        with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+            model(batch)
+        return sum(storage.nbytes() for storage in saved.values())
+
+    batch, doubled = Batch.of(examples, model.device), Batch.of(2 * examples, model.device)
+    with benchmark_module("gpu_stand_in").gpu_branches_on_cpu():
+        measured = saved_bytes(doubled) - saved_bytes(batch)  # which leaves out the weights and their copies
     sizes = len(batch.source.tokens), len(batch.target), 1 / batch.source.grid.mean()
     assert activation_bytes(model.architecture, *sizes) == pytest.approx(measured, rel=0.05)
 
@@ -46,7 +50,7 @@ def test_activations_are_what_autograd_saves(make_model, monkeypatch, recipe, sh
 @pytest.mark.parametrize("recipe", ["fast", "paper"])
 def test_state_is_what_a_training_holds(make_model, examples, recipe, shape):
     model = make_model(recipe, **shape)
-    gradients, held = Gradients(model, 0.1, Execution(), print), 3 * list(model.parameters())
+    gradients, held = Gradients(model, 0.1, Execution(bfloat16=False), print), 3 * list(model.parameters())
     gradients.accumulate(gradients.share(examples), 1)
     for stepper in optimisers(model, recipe, 0.01):
         stepper.step()

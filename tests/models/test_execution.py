@@ -66,7 +66,7 @@ def assert_close(found, expected):
     for point, wanted in zip(found[0].curve, expected[0].curve, strict=True):
         assert point == pytest.approx(wanted, rel=1e-3)
     # Attention ignores a key's bias, so its gradient is rounding noise, which Adam follows at full speed.
-    kept = [{name: own for name, own in run[1].items() if "key.bias" not in name} for run in (found, expected)]
+    kept = [{name: weight for name, weight in run[1].items() if "key.bias" not in name} for run in (found, expected)]
     torch.testing.assert_close(*kept, atol=1e-3, rtol=0)
 
 
@@ -116,6 +116,13 @@ def test_running_out_of_memory_keeps_the_effective_batch(make_model, prefetch):
 def test_a_sentence_that_does_not_fit_alone_is_an_error(make_model):
     with pytest.raises(torch.OutOfMemoryError):
         run(with_memory_for(make_model(), 3))
+
+
+def test_a_training_in_bfloat16_resumes_exactly(make_model):
+    model, shelf, execution = make_model(), Shelf(), Execution(bfloat16=True)
+    expected = run(model, execution, shelf, dropout=0.2, max_steps=8)
+    assert_same(run(model, execution, Shelf(start=shelf.saved[0]), dropout=0.2, max_steps=8), expected)
+    assert expected[0] != run(model, dropout=0.2, max_steps=8)[0]
 
 
 @pytest.mark.parametrize("every", [1, 3])
@@ -180,12 +187,13 @@ class Operations(TorchDispatchMode):
         return operation(*args, **(kwargs or {}))
 
 
-def test_a_step_reads_nothing_from_the_device(make_model, examples):
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_a_step_reads_nothing_from_the_device(make_model, examples, bfloat16):
     """A tensor on the meta device has no values, so reading one, or letting one decide a shape, raises."""
     model = make_model().to("meta")
-    gradients = Gradients(model, 0.1, Execution(micro_batch_tokens=100), print)
+    gradients = Gradients(model, 0.1, Execution(micro_batch_tokens=100, bfloat16=bfloat16), print)
     with Operations() as operations:
         assert gradients.accumulate(gradients.share(examples), 1).is_meta
-        optimisers(model, "fast", 0.01)[0].step()
+        optimisers(model, "fast", 0.01, gradients.dtype)[0].step()
     assert "mm" in operations.names
     assert not operations.names & {"masked_scatter", "masked_select", "nonzero", "_local_scalar_dense"}

@@ -7,7 +7,7 @@ import torch
 from torch._dynamo.testing import CompileCounterWithBackend
 
 from mtsweep.datasets.vocabulary import START
-from mtsweep.models import fast
+from mtsweep.models import fast, fast_check
 from mtsweep.models.device import cuda_is_poisoned, has_bfloat16
 from mtsweep.models.execution import Execution
 from mtsweep.models.gradients import Gradients
@@ -68,25 +68,66 @@ def test_it_learns_and_decodes(make_model, device):
     assert found == [row[::-1] for row in rows]
 
 
-def test_three_graphs_serve_every_layer_batch_and_model(make_model, examples, stand_in):
+def test_the_checks_three_graphs_serve_every_layer_batch_model_and_dropout(make_model, examples, stand_in):
     counter = CompileCounterWithBackend("aot_eager")
     with stand_in(counter):
         narrow = sorted({piece for example in examples for piece in example.target})
         for batch, layers, writes in ((examples, 2, None), (examples[:7], 1, None), (examples[5:], 3, narrow)):
             ours, plain = (make_model(shaken=True, decoder_layers=layers, writes=writes) for _ in range(2))
             assert_close(step(ours, batch, True), step(plain, batch, False))
+        losses = []
+        for rate in (0, 0.1, 0.5):
+            ours.set_dropout(rate)
+            losses.append(step(ours, batch, True)[0])
+    assert len(set(losses)) == 3
     assert counter.frame_count == 3
 
 
-def test_where_it_cannot_run_the_plain_path_does(make_model, examples, stand_in):
-    model, lines = make_model(shaken=True), []
-    gradients = Gradients(model, 0.1, Execution(fast=True), lines.append)
-    assert (
-        gradients.accumulate(gradients.share(examples), 1).item() == step(make_model(shaken=True), examples, False)[0]
-    )
-    assert lines == ["the fast path is not taken: it needs a GPU with bfloat16"]
+def test_a_process_checks_each_architecture_once(make_model, stand_in, monkeypatch):
+    checked, fault = [], fast_check._fault
+    monkeypatch.setattr(fast_check, "_fault", lambda model, smoothing: checked.append(model) or fault(model, smoothing))
     with stand_in():
-        assert "multiple of 8" in fast.obstacle(make_model(heads=8))
+        models, before = [make_model(), make_model(decoder_layers=3), make_model("paper")], torch.get_rng_state()
+        assert all(Gradients(model, 0.1, Execution(), pytest.fail).fast for model in models)
+    assert len(checked) == 2
+    assert torch.get_rng_state().equal(before)
+
+
+def failing(error):
+    def attend(*_):
+        raise error
+
+    return attend
+
+
+@pytest.mark.parametrize(
+    ("broken", "reason"),
+    [
+        (lambda *arguments, attend=fast._attend: attend(*arguments[:3], False), "is off float32's by"),
+        (lambda *arguments, attend=fast._attend: attend(*arguments) * torch.nan, "its loss is off float32's by nan"),
+        (failing(RuntimeError("no C\ncompiler")), "its check failed with RuntimeError: no C compiler"),
+        (failing(torch.OutOfMemoryError()), "its check ran out of memory"),
+    ],
+    ids=["not causal", "not finite", "an error", "no memory"],
+)
+def test_after_a_failed_check_the_plain_path_runs(make_model, examples, stand_in, monkeypatch, broken, reason):
+    monkeypatch.setattr(fast, "_attend", broken)
+    lines = []
+    with stand_in():
+        gradients = Gradients(make_model(shaken=True), 0.1, Execution(), lines.append)
+        loss = gradients.accumulate(gradients.share(examples), 1)
+        assert bool(fast_check._verdicts) == ("memory" not in reason)
+    assert loss.item() == step(make_model(shaken=True), examples, False)[0]
+    assert len(lines) == 1
+    assert lines[0].startswith("the fast path is not taken: ") and reason in lines[0]
+
+
+def test_it_needs_bfloat16_and_aligned_heads(make_model, stand_in):
+    assert not Gradients(make_model(), 0.1, Execution(), pytest.fail).fast
+    assert fast_check.obstacle(make_model(), 0.1) == "it needs a GPU with bfloat16"
+    with stand_in():
+        assert "multiple of 8" in fast_check.obstacle(make_model(heads=8), 0.1)
+        assert not Gradients(make_model(), 0.1, Execution(bfloat16=False), pytest.fail).fast
 
 
 @needs_gpu
@@ -96,7 +137,7 @@ def test_a_step_never_waits_for_the_gpu(make_model, examples, recipe, path):
     model = make_model(recipe).cuda()
     model.set_dropout(0.1)
     gradients = Gradients(model, 0.1, Execution(fast=path == "fast"), pytest.fail)
-    steppers, losses = optimisers(model, recipe, 0.001, gradients.fast), []
+    steppers, losses = optimisers(model, recipe, 0.001, gradients.dtype), []
     try:
         for mode in ("default", "error"):  # the first step compiles
             torch.cuda.set_sync_debug_mode(mode)

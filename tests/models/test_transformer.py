@@ -1,16 +1,17 @@
 """The packed model, the chunked loss and Muon, each against a plain reference."""
 
 import json
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
 import torch
 import torch.nn.functional as F
 
-from mtsweep.models import layers
+from mtsweep.models import layers, packing, projection
 from mtsweep.models import loss as loss_module
 from mtsweep.models.layers import Dropout
-from mtsweep.models.loss import smoothed_loss
+from mtsweep.models.loss import plain_loss, smoothed_loss
 from mtsweep.models.model_folder import load_model, save_model
 from mtsweep.models.optimisers import Muon, _cubics, orthogonalise
 from mtsweep.models.packing import Batch
@@ -52,10 +53,10 @@ def plain_states(model, example):
         weights = (q @ k.mT / q.shape[-1] ** 0.5).masked_fill(~allowed, -torch.inf).softmax(-1)
         return module.output((weights @ v).transpose(0, 1).flatten(1))
 
-    def stack(layers, x, own, positions, memory=None):
+    def stack(layers, x, allowed, positions, memory=None):
         for layer in layers:
             parts = [
-                lambda y, m=layer.attention: attention(m, y, y, own, positions),
+                lambda y, m=layer.attention: attention(m, y, y, allowed, positions),
                 lambda y, m=layer.feed_forward: feed_forward(m, y),
             ]
             if memory is not None:
@@ -73,7 +74,7 @@ def plain_states(model, example):
     )
 
 
-@pytest.mark.parametrize("short", [0, 128], ids=["fused attention", "plain products"])
+@pytest.mark.parametrize("way", ["fused attention", "plain products", "few keys", "spare rows", "as on a GPU"])
 @pytest.mark.parametrize(
     ("recipe", "changes"),
     [
@@ -84,11 +85,17 @@ def plain_states(model, example):
         ("paper", {"tied_embeddings": False}),
     ],
 )
-def test_loss_and_gradients_equal_the_plain_ones(make_model, examples, monkeypatch, recipe, changes, short):
-    monkeypatch.setattr(layers, "SHORT", short)
+def test_loss_and_gradients_equal_the_plain_ones(
+    make_model, examples, monkeypatch, benchmark_module, recipe, changes, way
+):
+    monkeypatch.setattr(layers, "SHORT", 0 if way == "fused attention" else 128)
+    monkeypatch.setattr(layers, "FEW_KEYS", 128 if way == "few keys" else 0)
+    for module in (packing, loss_module) if way == "spare rows" else ():
+        monkeypatch.setattr(module, "usual_rows", lambda rows, *_: rows + 5)
     monkeypatch.setattr(loss_module, "_chunk_rows", lambda weight: 17)
     model, batch = make_model(recipe, shaken=True, **changes), Batch.of(examples, CPU)
-    fast = smoothed_loss(model(batch), model.output_weight(), batch.target, 0.1)
+    with benchmark_module("gpu_stand_in").gpu_branches_on_cpu() if way == "as on a GPU" else nullcontext():
+        fast = plain_loss(model, batch, 0.1)
     logits = torch.cat([plain_states(model, example) for example in examples]) @ model.output_weight().T
     plain = F.cross_entropy(logits, batch.target, label_smoothing=0.1)
     torch.testing.assert_close(fast, plain)
@@ -133,24 +140,11 @@ def test_a_model_of_format_1_keeps_its_function(make_model, examples, vocabulary
     assert loaded.output_weight().equal(model.embedding.weight[: vocabulary.pieces])
 
 
-def test_only_real_tokens_reach_the_matrices(make_model, examples):
-    model, rows = make_model(), set()
-    for module in model.modules():
-        if isinstance(module, torch.nn.Linear):
-            module.register_forward_hook(lambda _, inputs, output: rows.add(inputs[0].shape[:-1].numel()))
-    model(Batch.of(examples, CPU))
+def test_only_real_tokens_reach_the_matrices(make_model, examples, monkeypatch):
+    rows = set()
+    monkeypatch.setattr(projection, "linear", lambda x, *weights: rows.add(len(x)) or F.linear(x, *weights))
+    make_model()(Batch.of(examples, CPU))
     assert rows == {sum(len(e.source) for e in examples), sum(len(e.target) for e in examples)}
-
-
-def test_mixed_precision_stays_close(make_model, examples):
-    model, batch = make_model(shaken=True), Batch.of(examples, CPU)
-    results = []
-    for mixed in (False, True):
-        with torch.autocast("cpu", torch.bfloat16, enabled=mixed):
-            loss = smoothed_loss(model(batch), model.output_weight(), batch.target, 0.1)
-        results.append((loss, torch.cat([g.flatten() for g in torch.autograd.grad(loss, list(model.parameters()))])))
-    assert results[1][0].item() == pytest.approx(results[0][0].item(), rel=0.01)
-    assert F.cosine_similarity(results[0][1], results[1][1], dim=0) > 0.99
 
 
 def test_typ_insert_is_equation_one(make_model, vocabulary):

@@ -1,0 +1,76 @@
+"""The plain path in bfloat16, and what it asks of a GPU."""
+
+from collections import Counter
+from contextlib import nullcontext
+
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from mtsweep.models.device import tf32
+from mtsweep.models.fast_check import LIMITS, relative_errors, shaken_model
+from mtsweep.models.loss import plain_loss
+from mtsweep.models.optimisers import optimisers
+from mtsweep.models.packing import Batch
+from mtsweep.models.settings import ModelSettings
+
+CPU = torch.device("cpu")
+
+
+@pytest.fixture
+def as_on_a_gpu(benchmark_module):
+    return benchmark_module("gpu_stand_in").gpu_branches_on_cpu
+
+
+class Calls(TorchDispatchMode):
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        self.calls.append((operation.overloadpacket.__name__, args, kwargs or {}))
+        return operation(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize("gpu", [False, True])
+@pytest.mark.parametrize("recipe", ["fast", "paper"])
+def test_gradients_in_bfloat16_are_close_to_float32s(vocabulary, examples, as_on_a_gpu, recipe, gpu):
+    model = shaken_model(ModelSettings("tiny", 2, 2, 32, 64).architecture(recipe), vocabulary)
+    with as_on_a_gpu() if gpu else nullcontext():
+        loss = plain_loss(model, Batch.of(examples, CPU, torch.bfloat16), 0.1)
+    errors = relative_errors(model, loss, model, plain_loss(model, Batch.of(examples, CPU), 0.1))
+    assert all(errors[name] < limit for name, limit in LIMITS.items()), errors
+    assert errors["gradient"] > 1e-4
+
+
+def test_a_gpu_multiplies_only_in_bfloat16_and_attends_causally_without_a_mask(make_model, examples, as_on_a_gpu):
+    model = make_model()
+    with as_on_a_gpu(), Calls() as seen:
+        plain_loss(model, Batch.of(examples, CPU, torch.bfloat16), 0.1).backward()
+        optimisers(model, "fast", 0.01, torch.bfloat16)[0].step()
+    products = {(name, arguments[-1].dtype) for name, arguments, _ in seen.calls if name.endswith("mm")}
+    assert products == {("mm", torch.bfloat16), ("bmm", torch.bfloat16)}
+    causal_and_masked = Counter(
+        (arguments[4:] == (True,), options.get("attn_mask") is not None)
+        for name, arguments, options in seen.calls
+        if name == "_scaled_dot_product_flash_attention_for_cpu"
+    )
+    assert causal_and_masked == {(True, False): 2, (False, True): 4}
+
+
+def test_a_step_dispatches_fewer_operations_than_the_peers(benchmark_module, vocabulary, examples):
+    module = benchmark_module("gpu_operations")
+    counts = module.operations(ModelSettings(width=32, feed_forward=64), vocabulary, examples[1:4], CPU)
+    theirs = counts.pop(module.NAME)
+    assert len(counts) == 2
+    for ours in counts.values():
+        assert all(0 < ours[kind] < theirs[kind] for kind in ("all", "not_views", "casts"))
+
+
+def test_tf32_is_on_only_for_a_gpu_and_only_inside():
+    products = torch.backends.cuda.matmul
+    with tf32(CPU):
+        assert not products.allow_tf32
+    with tf32(torch.device("cuda")):
+        assert products.fp32_precision == "tf32"
+    assert not products.allow_tf32
