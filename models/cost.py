@@ -14,6 +14,16 @@ ALLOCATOR_SLACK = 1.25
 PROCESS_BYTES = 2**30
 """An allowance for a process's CUDA context and its libraries' workspaces."""
 
+MUON_WORK = 14
+"""Muon's operations, for each weight and unit of the width."""
+ACTIVATION_WORK, LOGIT_WORK, SUBLAYER_WORK = 3500, 450, 1.5e8
+"""What a number in a sub-layer's output, a logit and the calls of a sub-layer cost beside their products.
+
+They are fitted to steps on one core. `benchmarks/time_estimate.py` holds the sum to others.
+"""
+NARROW_SHARE = 0.6
+"""Of a vocabulary of two languages, about this share occurs in one of them."""
+
 
 def _layer_weights(architecture: Architecture) -> int:
     attention, feed_forward = 4 * architecture.width**2, 2 * architecture.width * architecture.feed_forward
@@ -66,17 +76,34 @@ def peak_gpu_bytes(
 
 class Cost(NamedTuple):
     work: float
-    """Floating-point operations."""
+    """Floating-point operations, with all else as those that take as long. `core_speed.core_flops` makes it time."""
     memory: int
     """Bytes of a GPU."""
 
 
+def step_work(architecture: Architecture, columns: float, tokens: float, recipe: Recipe) -> float:
+    """`Cost.work` of one step, with so many `columns` in the output layer and so many `tokens` on each side."""
+    width, weights = architecture.width, _layer_weights(architecture)
+    sublayers = 2 * architecture.encoder_layers + 3 * architecture.decoder_layers
+    products = 6 * tokens * (weights + columns * width)
+    muon = MUON_WORK * width * weights if recipe == "fast" else 0
+    passes = tokens * (ACTIVATION_WORK * width * sublayers + LOGIT_WORK * columns)
+    return products + muon + passes + SUBLAYER_WORK * sublayers
+
+
 def training_cost(
-    architecture: Architecture, pieces: int, settings: OptimisationSettings, recipe: Recipe, tokens: float
+    architecture: Architecture,
+    pieces: int,
+    settings: OptimisationSettings,
+    recipe: Recipe,
+    tokens: float,
+    narrow: bool = False,
 ) -> Cost:
-    """`tokens` is the size of one epoch. Sources are taken to be as long as targets."""
-    width, layers = architecture.width, _layer_weights(architecture)
-    plan = regimen(settings, recipe, width, round(tokens))
-    muon = 16 * width * layers if recipe == "fast" else 0
-    work = plan.max_steps * (6 * min(plan.batch_tokens, tokens) * (layers + pieces * width) + muon)
+    """`tokens` is the size of one epoch. Sources are taken to be as long as targets, and no training to stop early.
+
+    A `narrow` output layer has only the pieces of the targets' language.
+    """
+    plan = regimen(settings, recipe, architecture.width, round(tokens))
+    columns = pieces * NARROW_SHARE if narrow else pieces
+    work = plan.max_steps * step_work(architecture, columns, min(plan.batch_tokens, tokens), recipe)
     return Cost(work, peak_gpu_bytes(architecture, pieces, plan.batch_tokens, recipe, fast=True))
