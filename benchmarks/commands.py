@@ -62,7 +62,7 @@ def _toy_sweep(bench: Bench, size: Size, folder: Path) -> str:
         "training": {"max_steps": 20, "batch_tokens": 200},
         "decoding": {"beam": 1, "max_length_ratio": 0.01},
         "sweep": size.axes,
-        "compare": {"against": {"pretrain": "MASS"}},
+        "compare": {"against": {"pretrain": "MASS"}, "test": "bootstrap"},
     }
     return _finish(bench, folder, spec)
 

@@ -1,11 +1,12 @@
 """Beam-5 sentences a CPU second, with fairseq's tiny model from `time_to_quality`, and mtsweep's that equals it.
 
-CTranslate2 runs fairseq's model, at the best of three batch sizes. The peers are given pieces, and mtsweep text.
-The programs take turns, and each figure is the median of the rounds.
+CTranslate2 runs fairseq's model, in float32 and in int8, each at the best of three batch sizes. The peers are given
+pieces, and mtsweep text. The programs take turns, and each figure is the median of the rounds.
 """
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 from statistics import median
 
@@ -18,6 +19,7 @@ from time_to_quality import best_fairseq, budgets
 from mtsweep.datasets.text import stored_lines, write_lines
 
 LINES, ROUNDS = 4000, 5
+PRECISIONS, BATCHES = ("float32", "int8"), (16, 64, 256)
 TASK = TATOEBA
 Decoder = Callable[[Bench, int, Path], tuple[list[str], Usage]]
 """Translates the first so many training lines, working in a folder."""
@@ -44,7 +46,7 @@ def fairseq(bench: Bench, count: int, folder: Path) -> tuple[list[str], Usage]:
     return peer_fairseq.generate(bench, TASK, checkpoint, folder, "test", folder / "output.txt")
 
 
-def ctranslate2(batch: int, bench: Bench, count: int, folder: Path) -> tuple[list[str], Usage]:
+def ctranslate2(precision: str, batch: int, bench: Bench, count: int, folder: Path) -> tuple[list[str], Usage]:
     def convert(into: Path) -> None:
         command = [programs("fairseq", bench.work) / "ct2-fairseq-converter", "--force", "--output_dir", into / "model"]
         command += ["--model_path", best_fairseq(bench, TASK)["checkpoint"], "--unsafe_deserialization"]  # our own file
@@ -53,7 +55,7 @@ def ctranslate2(batch: int, bench: Bench, count: int, folder: Path) -> tuple[lis
 
     bench.kept("converted", convert)
     command = [programs("ctranslate2", bench.work) / "python", Path(__file__).with_name("peer_ctranslate2.py")]
-    command += [bench.folder("converted") / "model", batch]
+    command += [bench.folder("converted") / "model", precision, batch]
     usage = bench.run(command, folder / "output.txt", _pieces(bench, count, folder))
     return decoded(bench, TASK, stored_lines(folder / "output.txt")), usage
 
@@ -75,15 +77,19 @@ def timed(bench: Bench, name: str, decoder: Decoder) -> dict[str, float]:
 
 def medians(bench: Bench) -> dict[str, dict[str, float]]:
     decoders: dict[str, Decoder] = {"mtsweep": mtsweep, "fairseq": fairseq}
-    decoders |= {f"ctranslate2.{batch}": partial(ctranslate2, batch) for batch in (16, 64, 256)}
-    rounds = [{name: timed(bench, f"{name}/{turn}", own) for name, own in decoders.items()} for turn in range(ROUNDS)]
-    return {name: {key: median(own[name][key] for own in rounds) for key in rounds[0][name]} for name in decoders}
+    for precision, batch in product(PRECISIONS, BATCHES):
+        decoders[f"ctranslate2.{precision}.{batch}"] = partial(ctranslate2, precision, batch)
+    rounds = [{name: timed(bench, f"{name}/{turn}", run) for name, run in decoders.items()} for turn in range(ROUNDS)]
+    return {name: {key: median(turn[name][key] for turn in rounds) for key in rounds[0][name]} for name in decoders}
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    ours, of_fairseq, *batches = medians(bench).values()
-    fastest = max(batches, key=lambda run: run["whole"])
-    for name, theirs, target in (("fairseq-generate", of_fairseq, "2x"), ("CTranslate2", fastest, "1x")):
+    found = medians(bench)
+    ours, peers = found["mtsweep"], [("fairseq-generate", found["fairseq"], "2x")]
+    for precision, target in zip(PRECISIONS, ("1.5x", "1x"), strict=True):
+        runs = [found[f"ctranslate2.{precision}.{batch}"] for batch in BATCHES]
+        peers.append((f"CTranslate2, {precision}", max(runs, key=lambda run: run["whole"]), target))
+    for name, theirs, target in peers:
         for rate, what in (("whole", "whole command"), ("running", "after start-up")):
             speeds = f"{ours[rate]:.0f}", f"{theirs[rate]:.0f}", f"{ours[rate] / theirs[rate]:.2f}x"
             yield Row(f"{name}: sentences/s, {what}", *speeds, target)

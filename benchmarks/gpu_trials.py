@@ -14,10 +14,10 @@ from mtsweep.models.fast_check import obstacle
 from mtsweep.models.packing import length_groups
 from mtsweep.models.regimen import regimen
 from mtsweep.models.search import beam_search
+from mtsweep.models.search_cost import BATCH_CELLS, longest_output
 from mtsweep.models.settings import DecodingSettings, ModelSettings, Recipe, TrainingSettings
 from mtsweep.models.training import train
 from mtsweep.models.transformer import Transformer
-from mtsweep.models.translator import BATCH_CELLS, EXTRA_TOKENS
 
 DECODING = DecodingSettings()
 SMOOTHING = TrainingSettings().label_smoothing
@@ -85,7 +85,7 @@ def translate(trial: Trial, model: Transformer | Peer, sources: Sequence[list[in
     outputs: dict[int, list[int]] = {}
     for group in length_groups([len(source) for source in sources], BATCH_CELLS[trial.device.type] // DECODING.beam):
         batch = [sources[index] for index in group]
-        limits = [int(DECODING.max_length_ratio * (len(source) - 1)) + EXTRA_TOKENS for source in batch]
+        limits = [longest_output(DECODING, len(source) - 1) for source in batch]
         if isinstance(model, Peer):
             found = model.search(batch, limits, DECODING.beam)
         else:

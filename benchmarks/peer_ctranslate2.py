@@ -1,4 +1,4 @@
-"""Translates standard input with CTranslate2 in float32 on one thread. Arguments: the model, and the batch size."""
+"""Translates standard input with CTranslate2 on one thread. Arguments: the model, the precision and the batch size."""
 
 import sys
 
@@ -6,8 +6,8 @@ import ctranslate2
 
 
 def main() -> None:
-    translator = ctranslate2.Translator(sys.argv[1], compute_type="float32", inter_threads=1, intra_threads=1)
-    sources, size = [line.split() for line in sys.stdin], int(sys.argv[2])
+    translator = ctranslate2.Translator(sys.argv[1], compute_type=sys.argv[2], inter_threads=1, intra_threads=1)
+    sources, size = [line.split() for line in sys.stdin], int(sys.argv[3])
     order, outputs = sorted(range(len(sources)), key=lambda line: len(sources[line])), {}
     for start in range(0, len(order), size):
         lines = order[start : start + size]

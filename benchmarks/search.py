@@ -28,7 +28,10 @@ def _training_seconds(out: Path) -> float:
 
 def _measure(bench: Bench, folder: Path) -> dict[str, Any]:
     inner = Bench(folder, bench.data, bench.core)
-    settings, out = SETTINGS | {"training": {"max_steps": STEPS}}, inner.folder(f"sweeps/{TATOEBA.corpus}")
+    settings, out = (
+        SETTINGS | {"training": {"max_steps": STEPS, "select_by": "accuracy"}},
+        inner.folder(f"sweeps/{TATOEBA.corpus}"),
+    )
     tuned = sweep(inner, TATOEBA, folder, settings | {"search": {"space": SPACE, "candidates": CANDIDATES}}, size="3K")
     table, seconds = History.open(out).sweep(), _training_seconds(out)
     (search,) = (table[ref] for ref in table.plan.all(Search))

@@ -38,7 +38,8 @@ def _column(bench: Bench, folder: Path, direction: str, seed: int) -> dict[str, 
     theirs = [system["BLEU"]["p_value"] for system in json.loads((folder / "sacrebleu.json").read_bytes())[1:]]
 
     start = time.process_time()
-    baseline, *others = (Bleu(tokenize=TOKENISERS[direction]).statistics(lines, references) for lines in systems)
+    metric = Bleu(tokenize=TOKENISERS[direction])
+    baseline, *others = (metric.measure(lines, [references]).statistics for lines in systems)
     middle = time.process_time()
     first = Run(baseline.copy, BLEU, RESAMPLES)
     ours = [paired_bootstrap(Run(other.copy, BLEU, RESAMPLES), first) for other in others]

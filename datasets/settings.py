@@ -36,6 +36,9 @@ class Source(FormatSettings):
     )
     sha256: str | dict[str, str] | None = setting(None, "The file's checksum, or each language's. A URL needs it.")
     evaluation_only: bool = setting(False, "For a test set: report its overlap, but leave the training text as it is.")
+    references: dict[str, str | list[str]] = setting(
+        dict, "For a test set: by language, files with further references, line for line."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

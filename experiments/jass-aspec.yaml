@@ -26,7 +26,9 @@ sweep:
   pretrain: [none, MASS, BMASS, BRSS.F, BRSS.R, JASS, MASS+BMASS, MASS+BRSS.F, MASS+JASS, BMRSS, MASS+BMRSS]
   task: [ja-en, en-ja]
   size: &sizes [3K, 10K, 20K, 50K, 200K, 1M]
+decoding: {length_penalty: 1}
 compare:
+  test: bootstrap                    # on the test sentences alone, as in the paper
   against: {pretrain: MASS}
 published:
   source: Mao et al., Table 2. Their † is better than MASS at p < 0.05.

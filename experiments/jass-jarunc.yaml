@@ -34,7 +34,9 @@ tasks:
 sweep:
   pretrain: [none, MASS, BMASS, BRSS.F, JASS, MASS+JASS]
   task: [ja-ru, ru-ja, M2M]          # the first two are UNI
+decoding: {length_penalty: 1}
 compare:
+  test: bootstrap                    # on the test sentences alone, as in the paper
   against: {pretrain: MASS}
 published:
   source: Mao et al., Table 3. Their † is better than MASS at p < 0.05.

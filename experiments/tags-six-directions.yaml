@@ -24,7 +24,7 @@ data:
 vocabulary: {size: 8000}
 model: {preset: base}
 training: {recipe: paper, dropout: 0.3, patience: 3, batch_tokens: 25000}
-decoding: {beam: 5}
+decoding: {beam: 5, length_penalty: 1}
 scoring: {detector: langdetect, detect_among: all}
 tasks:
   SixDirections:
@@ -34,6 +34,7 @@ sweep:
   task: SixDirections
   tags: [Target, Tsim, TsimNoTarget]
 compare:
+  test: bootstrap                    # on the test sentences alone, with no repeated trainings
   against: {tags: Target}
 published:
   source: Hirano, Ouchi and Watanabe, Tables 3 and 4.

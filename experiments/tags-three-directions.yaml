@@ -21,13 +21,14 @@ data:
 vocabulary: {size: 8000}
 model: {preset: base}
 training: {recipe: paper, dropout: 0.3, patience: 3, batch_tokens: 25000}
-decoding: {beam: 5}
+decoding: {beam: 5, length_penalty: 1}
 tasks:
   ThreeDirections: {train: &directions [en-it, en-nl, en-ro]}
 sweep:
   task: ThreeDirections
   tags: [Target, Tsim, TsimNoTarget, Typ-insert]
 compare:
+  test: bootstrap                    # on the test sentences alone, with no repeated trainings
   against: {tags: Target}
 published:
   source: Hirano, Ouchi and Watanabe, Tables 2 and 5.

@@ -9,6 +9,8 @@ from ..objectives.settings import NoiseSettings
 
 Recipe = Literal["fast", "paper"]
 Norm = Literal["pre", "post"]
+USUAL_PENALTY = 1.0
+"""The length penalty where none is given or chosen."""
 
 # layers on each side, width, feed-forward width, heads
 PRESETS = {
@@ -111,5 +113,23 @@ class PretrainingSettings(NoiseSettings, OptimisationSettings):
 @dataclass(frozen=True)
 class DecodingSettings:
     beam: int = setting(5, "Beam width; 1 is greedy search.", ge=1, le=100)
-    length_penalty: float = setting(1.0, "Scores are divided by the length to this power.", ge=0)
+    length_penalty: float | None = setting(
+        None, "Scores are divided by the length to this power. By default chosen on dev; outside a sweep, 1.", ge=0
+    )
     max_length_ratio: float = setting(2.0, "An output has at most this many times the source's tokens, plus 20.", gt=0)
+    method: Literal["beam", "sample", "mbr"] = setting(
+        "beam",
+        "Beam search, one random sample, or the sample that agrees best with the others (`mbr`).",
+        neutral="beam",
+    )
+    samples: int = setting(32, "How many samples `mbr` chooses among.", neutral=32, ge=1, le=1000)
+    temperature: float = setting(1.0, "Sampling divides the logits by this.", neutral=1.0, gt=0)
+    top_k: int | None = setting(None, "Sampling draws among this many likeliest pieces.", neutral=None, ge=1)
+    epsilon: float = setting(
+        0.02, "Sampling leaves out pieces below this probability, but never the likeliest.", neutral=0.02, ge=0, lt=1
+    )
+    seed: int = setting(1, "A line's samples follow from this and its text.", neutral=1, ge=0)
+
+    @property
+    def penalty(self) -> float:
+        return USUAL_PENALTY if self.length_penalty is None else self.length_penalty

@@ -31,7 +31,7 @@ class Objective:
     name: str = ""
 
     def __call__(self, sentence: Sentence, noise: Noise) -> Example:
-        with _blamed_on(self.name):
+        with blamed_on(self.name):
             example = self.make(sentence, noise)
             if not isinstance(example, Example) or len({len(part) for part in example[1:]}) > 1 or not example.target:
                 raise ValueError("it must return predict_all(...), or predict_some(...) of at least one token")
@@ -56,7 +56,7 @@ def objective(
 
 
 @contextmanager
-def _blamed_on(name: str) -> Iterator[None]:
+def blamed_on(name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
@@ -67,9 +67,9 @@ def _blamed_on(name: str) -> Iterator[None]:
         raise InputError(f"{place}: {type(error).__name__}: {plain_names(str(error))}") from None
 
 
-def _load(name: str, source: str) -> Any:
+def load_plugin(name: str, source: str) -> Any:
     module_name, _, attribute = name.partition(":")
-    with _blamed_on(name):
+    with blamed_on(name):
         module = import_plugin(module_name, source)
     if not hasattr(module, attribute):
         raise InputError(f"{name}: the module has no `{attribute}`.")
@@ -77,14 +77,14 @@ def _load(name: str, source: str) -> Any:
 
 
 def load_objective(name: str, source: str) -> Objective:
-    if not isinstance(found := _load(name, source), Objective):
+    if not isinstance(found := load_plugin(name, source), Objective):
         raise InputError(f"{name} is no objective. Put @objective(), from mtsweep.objectives.plugins, above it.")
     return replace(found, name=name)
 
 
 def load_scheme(name: str, source: str) -> Scheme:
     def scheme(source_language: str, target: str, targets: Sequence[str]) -> Tagging:
-        with _blamed_on(name):
+        with blamed_on(name):
             tagging = make(source_language, target, list(targets))
             if not isinstance(tagging, Tagging) or not isinstance(tagging.encoder, list | tuple):
                 raise TypeError('it must return a Tagging of a list of tags, such as Tagging(["<2it>"])')
@@ -92,5 +92,5 @@ def load_scheme(name: str, source: str) -> Scheme:
                 raise TypeError("each tag must be a text, such as '<2it>'")
         return Tagging(tuple(tagging.encoder), tagging.decoder)
 
-    make = _load(name, source)
+    make = load_plugin(name, source)
     return scheme

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from ..datasets.errors import InputError
 from .filling import fill_in
-from .metrics.choice import chosen_metrics
 from .planning.checks import Checks
 from .planning.planner import plan_sweep
 from .reports.examples import chosen_examples
@@ -227,10 +226,11 @@ def examples(
 
 
 def compare(
-    reference: str | Path,
+    reference: "Files",
     systems: "Sequence[Files]",
     language: str,
     *,
+    source: str | Path | None = None,
     baselines: int = 1,
     scoring: Values = None,
     testing: Values = None,
@@ -239,21 +239,19 @@ def compare(
 ) -> str:
     """Scores any toolkit's output files, and tests them against the first so many `baselines`.
 
-    A system is a file, or a list with a file for each seed. `scoring` and `testing` hold settings of a spec's
-    `scoring` and `compare`. `reading` may have `format`, `encoding`, `column` and `header`: one value for all the
-    files, or a list with one for each, the reference first.
+    A system is a file, or a list with a file for each seed; `reference` may be a list too. Some metrics need the
+    `source`. `scoring` and `testing` hold settings of a spec's `scoring` and `compare`. `reading` may have `format`,
+    `encoding`, `column` and `header`: one value for all the files, or a list with one for each, the references first.
     """
     from .reports.systems import systems_document
     from .results.outputs import compare_outputs
 
     check_format(format)
-    settings, scored = check(CompareSettings, dict(testing or {})), check(ScoringSettings, dict(scoring or {}))
-    rows = compare_outputs(reference, systems, language, baselines, scored, settings, reading)
+    tested, scored = check(CompareSettings, dict(testing or {})), check(ScoringSettings, dict(scoring or {}))
+    compared = compare_outputs(reference, systems, source, language, baselines, scored, tested, reading or {})
     if format in ("json", "csv"):
-        return rows_written(list(map(system_record, rows)), format)
-    return written(
-        systems_document(rows, [metric.scale for metric in chosen_metrics(scored, language)], settings), format
-    )
+        return rows_written(list(map(system_record, compared.rows)), format)
+    return written(systems_document(compared, tested), format)
 
 
 def explain(

@@ -60,7 +60,7 @@ def _parser() -> argparse.ArgumentParser:
     for add in (run, demo, plan):
         add("--out", required=True, metavar="DIR", help="the sweep's folder, or s3://BUCKET/PREFIX")
         add("--only", action="append", default=[], metavar="AXIS=VALUE", help="only these cells, as in size=3K")
-    for add in (run, demo, plan, preview, parse, doctor):
+    for add in (run, demo, plan, preview, parse, doctor, compare):
         add("--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting, by its dotted name")
     for add in (run, demo, parse):
         add("--cpus", type=int, metavar="N", help="cores to use (default: all)")
@@ -82,7 +82,7 @@ def _parser() -> argparse.ArgumentParser:
         "--metric",
         action="append",
         default=[],
-        help="only these of bleu, p, gain, interval, chrf, ribes, off_target, precisions, dev",
+        help="which tables: a metric, p, gain, interval, off_target, precisions, dev, appendix or all",
     )
     report("--figures", metavar="FOLDER", help="also write the figures here, as PDF, SVG and PNG")
     examples("cell", nargs="*", metavar="AXIS=VALUE", help="which cell, and perhaps direction")
@@ -91,9 +91,12 @@ def _parser() -> argparse.ArgumentParser:
     )
     examples("--count", type=int, default=5, metavar="N", help="of the gains, and of the losses (default: 5)")
     examples("--format", choices=["md", "csv", "html"], default="md")
-    compare("reference", metavar="REF", help="the references, a sentence a line")
+    compare("reference", metavar="REF", help="the references, a sentence a line; a,b are several")
     compare("systems", nargs="+", metavar="HYP", help="the baseline, then the others; a,b,c are one system's seeds")
     compare("--lang", required=True, help="the language of the references, which chooses the tokeniser")
+    compare("--metric", help="the main one, as in a spec (default: bleu)")
+    compare("--also", metavar="METRICS", help="further metrics, between commas (default: chrf,ribes)")
+    compare("--source", metavar="FILE", help="the source text, for a metric that needs it")
     compare("--tokenize", metavar="T", help="sacreBLEU's tokeniser, such as 13a, char or ja-mecab")
     compare("--lowercase", action="store_true", help="ignore case")
     compare("--read-as", metavar="FORMAT", help="a corpus format, or one for each file between commas")
@@ -101,7 +104,7 @@ def _parser() -> argparse.ArgumentParser:
     compare("--column", help="of a table: a name or number, or one for each file between commas")
     compare("--header", action=argparse.BooleanOptionalAction, help="whether a table's first row names its columns")
     compare("--baselines", type=int, default=1, metavar="N", help="the first N systems are baselines (default: 1)")
-    compare("--test", help="bootstrap (the default) or randomisation")
+    compare("--test", help="runs (the default), or on the sentences alone: bootstrap or randomisation")
     compare("--resamples", type=int, metavar="N", help="default: 1000")
     compare("--level", type=float, metavar="P", help="default: 0.05")
     for add in (translate, explain):
@@ -120,6 +123,11 @@ def _parser() -> argparse.ArgumentParser:
     translate("--to", metavar="LANG", help="the target language, if the model has several")
     translate("--from", dest="source", metavar="LANG", help="the source language, if the model's tags name it")
     translate("--beam", type=int, metavar="N", help="beam width (default: that of the model's cell)")
+    translate("--method", choices=["beam", "sample", "mbr"], help="default: that of the model's cell")
+    translate("--samples", type=int, metavar="N", help="for mbr to choose among")
+    translate("--length-penalty", type=float, metavar="POWER", help="for beam search")
+    translate("--seed", type=int, metavar="N", help="of the samples")
+    translate("--n-best", type=int, metavar="N", help="write a JSON list of N outputs with their scores for each line")
     parse("--parser", choices=["builtin", "knp"], default="builtin")
     parse("--no-heads", action="store_true", help="find only the bunsetsu, which is faster")
     parse("--out", metavar="DIR", help="parse on a pool of Ray actors, and keep the finished shards here")

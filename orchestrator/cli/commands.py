@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import json
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -30,9 +31,6 @@ def _choice(texts: Sequence[str]) -> dict[str, list[Any]]:
 
 def run(arguments: Arguments) -> int:
     from .. import api
-    from ..reports.sweep import main_measures, sweep_report
-    from ..results.history import History
-    from ..results.results import Results
 
     changes, only = dict(_assignments(arguments.set)), _choice(arguments.only)
     rows = api.run(
@@ -44,8 +42,7 @@ def run(arguments: Arguments) -> int:
         address=arguments.address,
         restore=arguments.restore,
     )
-    results = Results(History.open(arguments.out).sweep())
-    print(sweep_report(results, metrics=main_measures(results)), end="")
+    print(api.report(arguments.out), end="")
     return int(any(row["status"] != "done" for row in rows))
 
 
@@ -100,15 +97,27 @@ def _given(arguments: Arguments, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(arguments, name)) is not None}
 
 
+def _files(name: str) -> str | list[str]:
+    return name if os.access(name, os.F_OK) else list(filter(None, name.split(",")))
+
+
 def compare(arguments: Arguments) -> None:
     from .. import api
+    from ..spec.file import with_changes
 
+    changes = dict(_assignments(arguments.set))
+    if others := [name for name in changes if name.partition(".")[0] != "scoring"]:
+        raise InputError(f"--set: `compare` takes only settings under `scoring`, not {others[0]}.")
+    scoring = _given(arguments, "tokenize", "lowercase", "metric")
+    if arguments.also is not None:
+        scoring["also"] = [name.strip() for name in arguments.also.split(",") if name.strip()]
     text = api.compare(
-        arguments.reference,
-        [name if os.access(name, os.F_OK) else list(filter(None, name.split(","))) for name in arguments.systems],
+        _files(arguments.reference),
+        list(map(_files, arguments.systems)),
         arguments.lang,
+        source=arguments.source,
         baselines=arguments.baselines,
-        scoring=_given(arguments, "tokenize", "lowercase"),
+        scoring=with_changes({"scoring": scoring}, changes)["scoring"],
         testing=_given(arguments, "test", "resamples", "level"),
         reading={"format": arguments.read_as} | _given(arguments, "encoding", "column", "header"),
         format=arguments.format,
@@ -215,9 +224,14 @@ def translate(arguments: Arguments) -> None:
     gc.freeze()
     gc.enable()
     translator = Translator(arguments.model)
-    if arguments.beam is not None:
-        if not 1 <= arguments.beam <= 100:
-            raise InputError("--beam takes a number from 1 to 100.")
-        translator.decoding = replace(translator.decoding, beam=arguments.beam)
-    translator.translate([], arguments.to, arguments.source)  # refuses a wrong language before waiting for input
-    _write_blocks(translator.translate(lines, arguments.to, arguments.source) for lines in _input_blocks())
+    changes = _given(arguments, "beam", "method", "samples", "length_penalty", "seed")
+    translator.decoding, languages = replace(translator.decoding, **changes), (arguments.to, arguments.source)
+
+    def translated(lines: list[str]) -> list[str]:
+        if arguments.n_best is None:
+            return translator.translate(lines, *languages)
+        lists = translator.n_best(lines, arguments.n_best, *languages)
+        return [json.dumps([found._asdict() for found in best], ensure_ascii=False) for best in lists]
+
+    translated([])  # refuses a wrong language or setting before waiting for input
+    _write_blocks(map(translated, _input_blocks()))

@@ -22,6 +22,16 @@ class Entry(Source):
     """It has a file for each language, to which the pair's `columns` and `header` apply only if that is a table."""
 
 
+def languages_given(written: Files, languages: Collection[str]) -> list[str]:
+    """Of a test set: one, if it names a file for only one, as `{ja: test.ja}` does."""
+    paths = written.get("path", written) if isinstance(written, dict) else None
+    if isinstance(paths, dict) and len(paths) == 1:
+        ((language, path),) = paths.items()
+        if language in languages and isinstance(path, str) and "{lang}" not in path:
+            return [language]
+    return list(languages)
+
+
 def named_sets(place: str, written: Files, languages: Collection[str]) -> dict[str | None, Files]:
     """What `test` holds: one set without a name, or several by name."""
     if (
@@ -29,6 +39,7 @@ def named_sets(place: str, written: Files, languages: Collection[str]) -> dict[s
         or "path" in written
         or written.keys() <= _SOURCE_KEYS
         or written.keys() == set(languages)
+        or languages_given(written, languages) != list(languages)
     ):
         return {None: written}
     for name in written:

@@ -57,7 +57,8 @@ def _described(value: Any, refs: list[Ref[Any]], everything: bool = False) -> An
         return {key: _described(value[key], refs, everything) for key in sorted(value)}
     if not is_dataclass(value):
         return [_described(item, refs, everything) for item in value]
-    described = {"kind": value.kind, "version": value.version} if isinstance(value, Step) else {}
+    # Two kinds of step, or of metric, can have the same fields.
+    described = {name: getattr(value, name) for name in ("kind", "version") if hasattr(type(value), name)}
     for declared in sorted(fields(value), key=lambda declared: declared.name):
         if everything or _is_keyed(declared, getattr(value, declared.name)):
             described[declared.name] = _described(getattr(value, declared.name), refs, everything)

@@ -30,4 +30,15 @@ def mean(sums: np.ndarray) -> np.ndarray:
     return sums[..., 0] / sums[..., 1].clip(1)
 
 
-FORMULAS: dict[str, Callable[[np.ndarray], np.ndarray]] = {"bleu": bleu, "chrf": chrf, "mean": mean}
+def error_rate(sums: np.ndarray) -> np.ndarray:
+    """In percent. The statistics: the edits, and the references' mean length."""
+    edits, length = sums[..., 0], sums[..., 1]
+    return 100 * np.where(length > 0, edits / np.where(length > 0, length, 1), edits > 0)
+
+
+FORMULAS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
+    "bleu": bleu,
+    "chrf": chrf,
+    "mean": mean,
+    "error_rate": error_rate,
+}

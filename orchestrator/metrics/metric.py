@@ -1,12 +1,16 @@
 """A metric gives statistics for each segment, and turns sums of them into a score."""
 
+import re
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, Protocol
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
+from ...datasets.errors import InputError
 from .formulas import FORMULAS
+from .references import Segments, referenced_segments
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,11 @@ class Scale:
     def sign(self) -> int:
         return 1 if self.higher_is_better else -1
 
+    @property
+    def safe_name(self) -> str:
+        """For MLflow and for files: `chrf_plus_plus`, `mine.labse`. No two metrics of a spec have the same."""
+        return re.sub(r"[^\w-]", ".", self.name.replace("+", "_plus"))
+
     def score(self, sums: np.ndarray) -> np.ndarray:
         """[..., statistics] -> [...]"""
         return FORMULAS[self.formula](sums)
@@ -45,9 +54,33 @@ class Measurement:
     """Further numbers, or lists of them, by their names in results.json."""
 
 
-class Metric(Protocol):
-    """A frozen dataclass, whose fields are all that decides its scores."""
+class Metric(ABC):
+    """Each kind is a frozen dataclass of plain data, whose keyed fields are all that decides its scores."""
+
+    needs_sources: bool = False
+    needs_users_files: bool = False
+    """It runs a program or reads a folder, and so belongs on the node where it was planned."""
 
     @property
+    @abstractmethod
     def scale(self) -> Scale: ...
-    def measure(self, hypotheses: Sequence[str], references: Sequence[str]) -> Measurement: ...
+
+    @property
+    def kind(self) -> str:
+        """In the keys of steps."""
+        return self.scale.name
+
+    @abstractmethod
+    def _measure(self, segments: Segments) -> Measurement: ...
+
+    def measure(
+        self, hypotheses: Sequence[str], references: Sequence[Sequence[str]], sources: Sequence[str] | None = None
+    ) -> Measurement:
+        """`references` has one list for each reference set. A line without any reference has statistics of zero."""
+        if self.needs_sources and sources is None:
+            raise InputError(f"{self.scale.name} needs the source text too.")
+        segments = referenced_segments(hypotheses, references, sources if self.needs_sources else None)
+        found = self._measure(segments)
+        statistics = np.zeros((len(hypotheses), found.statistics.shape[1]), found.statistics.dtype)
+        statistics[segments.lines] = found.statistics
+        return replace(found, statistics=statistics)

@@ -13,6 +13,8 @@ from statistics import fmean
 import numpy as np
 
 from .metric import Measurement, Scale
+from .references import Segments
+from .utility import Pairwise
 from .words import OnWords
 
 RIBES = Scale("ribes", "RIBES", "mean", highest=1, decimals=3)
@@ -64,13 +66,27 @@ def sentence_ribes(hypothesis: Words, reference: Words) -> float:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Ribes(OnWords):
+class Ribes(OnWords, Pairwise):
     @property
     def scale(self) -> Scale:
         return RIBES
 
-    def measure(self, hypotheses: Sequence[str], references: Sequence[str]) -> Measurement:
-        """The mean over sentences. Those with an empty reference are left out."""
-        pairs = zip(self.words(hypotheses), self.words(references), strict=True)
-        statistics = np.array([(sentence_ribes(*pair), 1) if pair[1] else (0, 0) for pair in pairs], float)
-        return Measurement(fmean(statistics[statistics[:, 1] > 0, 0].tolist() or [0]), None, statistics)
+    def pairwise(self, lines: Sequence[str]) -> np.ndarray:
+        words = self.words(lines)
+        return np.array([[sentence_ribes(written, wanted) if wanted else 0 for wanted in words] for written in words])
+
+    def _measure(self, segments: Segments) -> Measurement:
+        """The mean of each sentence's best score against any reference. One that has no words is no reference."""
+        self.check_version()
+        statistics = np.zeros((len(segments.lines), 2))
+        for row, hypothesis, given in zip(
+            statistics, self.words(segments.hypotheses), segments.references, strict=True
+        ):
+            if scores := [sentence_ribes(hypothesis, reference) for reference in self.words(given) if reference]:
+                row[:] = max(scores), 1
+        case = "lc" if self.lowercase else "mixed"
+        signature = (
+            f"nrefs:{segments.reference_count}|case:{case}|tok:{self.tokeniser_signature}"
+            f"|alpha:{PRECISION_POWER:.2f}|beta:{BREVITY_POWER:.2f}|sacrebleu:{self.sacrebleu}"
+        )
+        return Measurement(fmean(statistics[statistics[:, 1] > 0, 0].tolist() or [0]), signature, statistics)

@@ -1,43 +1,26 @@
 """The words of a line, by sacreBLEU's tokenisers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache, lru_cache
-from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-from ...datasets.errors import InputError
+from .libraries import BySacrebleu
 
 if TYPE_CHECKING:
-    from sacrebleu.metrics.bleu import BLEU
+    from sacrebleu.tokenizers.tokenizer_base import BaseTokenizer
 
 
 @cache
-def sacrebleu_version() -> str:
-    return version("sacrebleu")
-
-
-@dataclass(frozen=True, kw_only=True)
-class BySacrebleu:
-    lowercase: bool = False
-    sacrebleu: str = field(default_factory=lambda: sacrebleu_version())
-    """Part of each score's key, so that an upgrade leaves no table with two signatures."""
-
-    def check_version(self) -> None:
-        if (found := sacrebleu_version()) != self.sacrebleu:
-            raise InputError(f"a worker has sacreBLEU {found}, but the sweep was planned with {self.sacrebleu}.")
-
-
-@cache
-def sacrebleu_bleu(tokenize: str, lowercase: bool) -> BLEU:
+def sacrebleu_tokeniser(tokenize: str) -> BaseTokenizer:
     from sacrebleu.metrics.bleu import BLEU
 
-    return BLEU(lowercase=lowercase, tokenize=tokenize, references=[[""]])  # the signature counts the references
+    return BLEU(tokenize=tokenize).tokenizer
 
 
 @lru_cache(1 << 16)
 def _tokenised(text: str, tokenize: str) -> list[str]:
-    return sacrebleu_bleu(tokenize, False).tokenizer(text.rstrip()).split()
+    return sacrebleu_tokeniser(tokenize)(text.rstrip()).split()
 
 
 @lru_cache(1 << 16)
@@ -51,7 +34,11 @@ def _words(line: str, tokenize: str) -> list[str]:
 @dataclass(frozen=True, kw_only=True)
 class OnWords(BySacrebleu):
     tokenize: str = "13a"
+    lowercase: bool = False
+
+    @property
+    def tokeniser_signature(self) -> str:
+        return sacrebleu_tokeniser(self.tokenize).signature()
 
     def words(self, lines: Sequence[str]) -> list[list[str]]:
-        self.check_version()
         return [_words(line.lower() if self.lowercase else line, self.tokenize) for line in lines]

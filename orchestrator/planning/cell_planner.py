@@ -1,52 +1,49 @@
 """Plans the steps of one cell, from its pre-training to its scores."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from ...datasets.errors import InputError
-from ...models.regimen import selection
-from ...models.settings import DecodingSettings
 from ...objectives.plugins import load_scheme
 from ...objectives.tags import SPARE_TAGS, Taggings, choose_tagging, taggings, typology_vectors, with_spare_tags
 from ..graph.graph import Graph
 from ..graph.outputs import Ref
 from ..graph.step import Estimate
-from ..metrics.choice import chosen_metrics
 from ..spec.axes import is_plugin, size_in_pairs
 from ..spec.file import flatten
 from ..spec.grid import GridCell
 from ..spec.search_space import REDUCTION, Space
 from ..spec.settings import CELL_SECTIONS, SearchSettings
 from ..spec.tasks import languages_of
-from ..steps.evaluation import Detect, Languages, Score
 from ..steps.family import Lesson, Model, Pairs
 from ..steps.native import Native
-from ..steps.outputs import Mask, Text
+from ..steps.outputs import Mask
 from ..steps.regimen import Prescribe, Tuned
 from ..steps.search import Search
 from ..steps.training import Train
-from ..steps.translation import Bundle, Translate
-from .plan import Cell, Corpus, Evaluation
+from .evaluation_planner import EvaluationPlanner, dev_sets
+from .plan import Cell, Corpus, Repeat
 from .pretraining import plan_pretraining
 from .published import Published
 from .text_planner import TextPlanner
+from .users_code import UsersCode
 
 
 class CellPlanner:
-    """`source_of` gives a plug-in's source. A `narrow` model writes only the pieces of its target languages."""
+    """A `narrow` model writes only the pieces of its target languages."""
 
     def __init__(
-        self, cell: GridCell, label: str, text: TextPlanner, graph: Graph, source_of: Callable[[str], str], narrow: bool
+        self, cell: GridCell, label: str, text: TextPlanner, graph: Graph, users: UsersCode, narrow: bool
     ) -> None:
-        self._axes, self._spec, self._task, self._changes = cell.axes, cell.spec, cell.task, cell.changes
-        self._label, self._text, self._graph = label, text, graph
+        self._cell, self._axes, self._spec, self._task = cell, cell.axes, cell.spec, cell.task
+        self._label, self._text, self._graph, self._users, self._narrow = label, text, graph, users, narrow
         spec, size = cell.spec, size_in_pairs(cell.axes["size"])
         self._samples = {direction: text.sample(direction, size) for direction in cell.task.train}
         vocabulary = text.vocabulary(spec.vocabulary, list(self._samples.values()))
         family = Native(spec.model.architecture(spec.training.recipe), vocabulary, most_pieces=spec.vocabulary.size)
-        objectives = {name: source_of(name) for name in cell.axes["pretrain"].split("+") if is_plugin(name)}
+        objectives = {name: users.source(name) for name in cell.axes["pretrain"].split("+") if is_plugin(name)}
         start = None if cell.axes["pretrain"] == "none" else plan_pretraining(cell, family, objectives, text, graph)
-        tags = self._taggings(source_of, SPARE_TAGS - len(objectives))
+        tags = self._taggings(SPARE_TAGS - len(objectives))
         typology = typology_vectors(cell.axes["tags"], cell.task.targets, spec.typology, cell.axes["seed"])
         self._family = replace(
             family,
@@ -63,11 +60,11 @@ class CellPlanner:
             start=start,
         )
 
-    def _taggings(self, source_of: Callable[[str], str], spare_tags: int) -> Taggings:
+    def _taggings(self, spare_tags: int) -> Taggings:
         task, scheme = self._task, self._axes["tags"]
         if is_plugin(scheme):
             sources = sorted({languages_of(direction)[0] for direction in (*task.train, *task.dev, *task.test)})
-            table = taggings(scheme, sources, task.targets, load_scheme(scheme, source_of(scheme)))
+            table = taggings(scheme, sources, task.targets, load_scheme(scheme, self._users.source(scheme)))
             table = with_spare_tags(table, self._text.tags, spare_tags)
         else:
             table = taggings(scheme, task.sources, task.targets)
@@ -108,6 +105,10 @@ class CellPlanner:
         """The step that tunes on this cell."""
         prescription, training = self._training(None)
         trainings = settings.candidates * settings.rungs / REDUCTION ** (settings.rungs - 1)
+        measure, dev, decoding = self._spec.training.select_by, [], None
+        if not measure:
+            dev = dev_sets(self._cell, self._text, lambda target: self._users.metrics(self._spec.scoring, target)[0])
+            measure, decoding = dev[0].metric.scale.title, replace(self._spec.decoding, method="beam")
         search = Search(
             label=self._label,
             estimate=Estimate(work=training.estimate.work * trainings),
@@ -115,103 +116,45 @@ class CellPlanner:
             training=training,
             space=space,
             rungs=settings.rungs,
-            measure=selection(self._spec.training.select_by, self._spec.training.recipe),
+            measure=measure,
+            dev=dev,
+            decoding=decoding,
             candidates=settings.candidates,
             seed=settings.seed,
             at_once=settings.at_once,
         )
         return self._graph.add(search)
 
-    def _detect(self, label: str, text: Ref[Text], language: str) -> Ref[Languages]:
-        scoring = self._spec.scoring
-        if scoring.learns_detector:
-            return self._graph.add(Detect(label=label, text=text, language=language, detector=self._text.detector))
-        among = self._text.corpora.languages if scoring.detect_among == "sweep" else None
-        return self._graph.add(Detect(label=label, text=text, language=language, detector=None, among=among))
-
-    def _translate(self, label: str, training: Train, text: Ref[Text], source: str, target: str) -> Ref[Text]:
-        translation = Translate(
-            label=label,
-            estimate=Estimate(memory=training.estimate.memory),
-            model=training.ref,
-            text=text,
-            source=source,
-            target=target,
-            decoding=self._spec.decoding,
-            load=self._family.load,
-        )
-        return self._graph.add(translation)
-
-    def _evaluate(
-        self, training: Train, direction: str, corpus: Corpus, pivot: str | None, published: Published
-    ) -> Evaluation:
-        label = " ".join(filter(None, (f"{self._label}, {direction}", corpus.name, pivot and f"through {pivot}")))
-        source, target = languages_of(direction)
-        reference, hypotheses = (corpus.sides | corpus.references)[target], corpus.sides[source]
-        for leg in ((source, pivot), (pivot, target)) if pivot else ((source, target),):
-            hypotheses = self._translate(label, training, hypotheses, *leg)
-        scores = {
-            metric.scale.name: self._graph.add(
-                Score(
-                    label=label,
-                    metric=metric,
-                    metric_name=metric.scale.name,
-                    hypotheses=hypotheses,
-                    references=reference,
-                )
-            )
-            for metric in chosen_metrics(self._spec.scoring, target)
-        }
-        evaluation = Evaluation(
-            direction=direction,
-            zero_shot=direction not in self._task.train,
-            source=corpus.sides[source],
-            reference=reference,
-            hypotheses=hypotheses,
-            scores=scores,
-            languages=self._detect(label, hypotheses, target),
-            reference_languages=self._detect(f"{target} reference", reference, target),
-            test_set=corpus.name,
-            pivot=pivot,
-        )
-        if pivot:
-            return evaluation
-        result = self._axes | {"direction": direction, "test_set": corpus.name}
-        return replace(
-            evaluation, published=published.scores(result, len(self._text.corpora.parallel(direction, "test")))
-        )
-
-    def _model(self, training: Ref[Model]) -> Ref[Model]:
-        if self._spec.decoding == DecodingSettings():
-            return training
-        return self._graph.add(Bundle(label=self._label, model=training, decoding=self._spec.decoding))
+    def _evaluations(self, search: Ref[Tuned] | None) -> tuple[Ref[Model], EvaluationPlanner]:
+        _, training = self._training(search)
+        trained = self._graph.add(training)
+        return trained, EvaluationPlanner(self._cell, training, self._text, self._graph, self._users.metrics)
 
     def cell(self, search: Ref[Tuned] | None, baselines: Sequence[int | None], published: Published) -> Cell:
         """`search` is the step whose winner it takes."""
-        _, training = self._training(search)
-        self._graph.add(training)
+        training, evaluations = self._evaluations(search)
         sections = {section: asdict(getattr(self._spec, section)) for section in CELL_SECTIONS if section != "tasks"}
-        evaluations = [
-            self._evaluate(training, direction, corpus, pivot, published)
-            for pivot in dict.fromkeys([None, self._task.pivot])
-            for direction in self._task.test
-            if not (pivot and direction in self._task.train)
-            for corpus in self._text.corpora.parallel(direction, "test")
-        ]
-        dev = {}
-        for direction in self._task.dev:
-            (source, target), sides = languages_of(direction), self._dev(direction).sides
-            dev[direction] = (sides[source], sides[target])
         return Cell(
             axes=self._axes,
-            overridden={dotted: value for dotted, value in self._changes.items() if dotted not in self._axes},
+            overridden={dotted: value for dotted, value in self._cell.changes.items() if dotted not in self._axes},
             settings=flatten(sections)
             | flatten({"task": asdict(self._task), "model": asdict(self._family.architecture)}),
             pretraining=self._lesson.start,
             search=search,
-            training=training.ref,
-            model=self._model(training.ref),
-            dev=dev,
-            evaluations=evaluations,
+            training=training,
+            model=evaluations.model(),
+            dev=evaluations.dev(),
+            evaluations=evaluations.test(published),
             baselines=list(baselines),
+            penalty=evaluations.decoding.penalty,
         )
+
+    def repeat(self, search: Ref[Tuned] | None, seed: int, on_new_pretraining: bool) -> Repeat:
+        cell, label = replace(self._cell, axes=self._axes | {"seed": seed}), f"{self._label}, repeat with seed {seed}"
+        if on_new_pretraining:
+            pretraining = replace(self._spec.pretraining, seed=self._spec.pretraining.seed + 1)
+            changes = cell.changes | {"pretraining.seed": pretraining.seed}
+            cell = replace(cell, spec=replace(self._spec, pretraining=pretraining), changes=changes)
+        again = CellPlanner(cell, label, self._text, self._graph, self._users, self._narrow)
+        training, evaluations = again._evaluations(search)
+        return Repeat(seed, again._lesson.start, training, evaluations.main_scores())

@@ -45,7 +45,8 @@ class Checks:
                     check_traits(file, traits)
                 if not corpus.clean:
                     self._evaluation_lines(corpus, text)
-                    self._like_training(corpus, language)
+                    self._like_training(corpus, language, text)
+            self._further_references(corpus)
             self._sizes(corpus)
 
     def dev_against_test(self) -> None:
@@ -62,12 +63,12 @@ class Checks:
                 check_unparsed(step.label, parses.unparsed, parses.sentences, step.max_unparsed)
 
     def test_lengths(self) -> None:
-        """Test lines are never dropped, so one that no model could translate is refused before any is trained."""
+        """Dev and test lines are never dropped, so one that cannot be translated is refused before any training."""
         for vocabulary, source in dict.fromkeys(
             (family.vocabulary, evaluation.source)
             for cell in self._plan.cells
             if isinstance(family := self._graph.maker(cell.training, Train).family, Native)
-            for evaluation in cell.evaluations
+            for evaluation in (*cell.evaluations, *cell.dev.values())
         ):
             if not (pieces := self._state.whole(vocabulary)):
                 continue
@@ -97,6 +98,22 @@ class Checks:
         if len({self._state.known[ref.id].content() for ref in refs}) < len(refs):
             raise InputError(f"{corpus.place}: both languages have the same text.")
 
+    def _further_references(self, corpus: Corpus) -> None:
+        """They may be blank on any line."""
+        for language, texts in corpus.further_references.items():
+            wanted = self._state[corpus.sides[language]].lines
+            for text in texts:
+                if (lines := self._state[text].lines) != wanted:
+                    raise InputError(
+                        f"{corpus.place}.references: {self._plan.label(text)} has {lines:,} lines, "
+                        f"but the test set has {wanted:,}."
+                    )
+                for (file, traits), overlong in zip(self._files(text), self._state[text].overlong_by_file, strict=True):
+                    if overlong:
+                        raise overlong_error(str(file.path), overlong)
+                    check_traits(file, traits)
+                self._like_training(corpus, language, text)
+
     def _files(self, text: Ref[Text]) -> Iterator[tuple[File, Counter[str]]]:
         """Each file that was read, with its traits. A limit on lines may have spared the last ones."""
         files = self._graph.maker(text, Read).files()
@@ -120,7 +137,7 @@ class Checks:
                     raise file.error(number, problem, unit)
             check_blanks(str(file.path), blank, count)
 
-    def _like_training(self, corpus: Corpus, language: str) -> None:
+    def _like_training(self, corpus: Corpus, language: str, text: Ref[Text]) -> None:
         """A model writes as its training text is written, and would be marked wrong for it."""
         training = [
             other for other in self._plan.corpora if other.clean and language in other.sides and len(other.sides) > 1
@@ -128,7 +145,7 @@ class Checks:
         training = [other for other in training if other.variant == corpus.variant] or training
         learnt = sum((traits for other in training for _, traits in self._files(other.sides[language])), Counter())
         name = f"the {language} text of {', '.join(other.place for other in training)}"
-        for file, traits in self._files(corpus.sides[language]):
+        for file, traits in self._files(text):
             problem = mismatch([(str(file.path), traits), (name, learnt)], SPELLINGS)
             if problem and file.reading.format != "verbatim":
                 way_out = f"If that is meant, give {corpus.place} as plain lines with `format: verbatim`."

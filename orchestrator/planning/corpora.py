@@ -8,11 +8,12 @@ from itertools import product
 from ...datasets.errors import InputError
 from ...datasets.language import CODE, parse_language, same_language
 from ...datasets.settings import DataSettings, Files, FormatSettings
-from ..corpora.entries import named_sets, sources
+from ..corpora.entries import Entry, for_language, languages_given, named_sets, sources
 from ..corpora.files import Finder, SourceFile
 from ..graph.graph import Graph
 from ..graph.outputs import Ref
 from ..spec.axes import count_setting
+from ..spec.settings import as_list
 from ..spec.tasks import Task, languages_of, pair_for, used_splits
 from ..steps.corpora import Clean, FindOverlap, FindShared, HeldOutSide, Profile, Survey, TrainingSide
 from ..steps.outputs import Kept, Profiles, Text
@@ -59,6 +60,13 @@ class Corpora:
         """Only `test` can have several."""
         return self._parallel[pair_for(self._data, direction, split) or direction, split]
 
+    def test_sets(self, direction: str) -> list[Corpus]:
+        """Those that have its source."""
+        source, corpora = languages_of(direction)[0], self.parallel(direction, "test")
+        if not (usable := [corpus for corpus in corpora if source in corpus.sides]):
+            raise InputError(f"{corpora[0].place}: has no {source} text, which {direction} would translate.")
+        return usable
+
     def size(self, text: Ref[Text]) -> tuple[float, float]:
         """Roughly how many lines it has, and how many bytes each."""
         return self._sizes[text.id]
@@ -82,10 +90,11 @@ class Corpora:
             return []
         place += f".{split}"
         sets = named_sets(place, written, languages) if split == "test" else {None: written}
-        corpora = [
-            replace(self._read(f"{place}.{name}" if name else place, split, files, languages, settings), name=name)
-            for name, files in sets.items()
-        ]
+        corpora = []
+        for name, files in sets.items():
+            given = languages_given(files, languages) if split == "test" else languages
+            corpus = self._read(f"{place}.{name}" if name else place, split, files, given, settings)
+            corpora.append(replace(corpus, name=name))
         return [self._clean(corpus, settings.slice) if split == "train" else corpus for corpus in corpora]
 
     def _add_read(self, files: list[SourceFile], limit: int | None) -> Ref[Text]:
@@ -121,17 +130,41 @@ class Corpora:
             text = sides[language]
             survey = Survey(label=self._graph.label(text), text=text, profiles=self._profile(text))
             surveys[language] = self._graph.add(survey)
-        return Corpus(place, split, sides, surveys=surveys, evaluation_only=evaluation_only, references=references)
+        return Corpus(
+            place,
+            split,
+            sides,
+            surveys=surveys,
+            evaluation_only=evaluation_only,
+            references=references,
+            further_references=self._further_references(place, split, named, languages),
+        )
+
+    def _further_references(
+        self, place: str, split: str, named: Sequence[Entry], languages: Sequence[str]
+    ) -> dict[str, list[Ref[Text]]]:
+        if not any(source.references for source in named):
+            return {}
+        place += ".references"
+        if split != "test" or len(named) > 1 or len(languages) < 2:
+            raise InputError(f"{place}: is for a test set with one `path`, that has both languages.")
+        found = {}
+        for language, names in named[0].references.items():
+            if language not in languages:
+                raise InputError(f"{place}: this corpus has only {' and '.join(languages)}, not {language}.")
+            defaults = FormatSettings(encoding=for_language(named[0].encoding, language))
+            files = (sources(place, name, [language], defaults)[0] for name in as_list(names))
+            found[language] = [
+                self._add_read(self._finder.find(place, file, [language])[language], None) for file in files
+            ]
+        return found
 
     def _profile(self, text: Ref[Text]) -> Ref[Profiles]:
         return self._graph.add(Profile(label=self._graph.label(text), text=text))
 
     def _clean(self, corpus: Corpus, lines: tuple[int, int] | None) -> Corpus:
         held_out = [
-            side
-            for other in self.all
-            if other.split != "train" and not other.evaluation_only
-            for side in (*other.sides.items(), *other.references.items())
+            side for other in self.all if other.split != "train" and not other.evaluation_only for side in other.texts
         ]
         sides = []
         for language, text in corpus.sides.items():

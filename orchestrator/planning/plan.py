@@ -15,10 +15,12 @@ from ..graph.outputs import Output, Ref
 from ..graph.step import Step
 from ..metrics.metric import Scale
 from ..spec.axes import Axes, cell_filter, describe, matches, short_names
+from ..spec.settings import CompareSettings
 from ..steps.corpora import Measures, Overlap, Shared
 from ..steps.evaluation import Languages, SegmentStatistics
 from ..steps.family import Model
 from ..steps.outputs import Mask, Text
+from ..steps.penalty import Penalty
 from ..steps.regimen import Tuned
 
 
@@ -50,6 +52,19 @@ class Corpus:
     """Of a test set: each side that reads otherwise as a reference than as a source."""
     variant: str = ""
     """The `data` settings of the cells that it serves, where cells differ in those."""
+    further_references: dict[str, list[Ref[Text]]] = field(default_factory=dict)
+    """Of a test set, by language."""
+
+    def references_in(self, language: str) -> list[Ref[Text]]:
+        """Empty for a test set that has only a source."""
+        first = (self.sides | self.references).get(language)
+        return [first, *self.further_references.get(language, ())] if first else []
+
+    @property
+    def texts(self) -> list[tuple[str, Ref[Text]]]:
+        """All that is read for it, each with its language."""
+        further = ((language, text) for language, texts in self.further_references.items() for text in texts)
+        return [*self.sides.items(), *self.references.items(), *further]
 
     @property
     def last_steps(self) -> list[Ref[Any]]:
@@ -82,12 +97,13 @@ class Evaluation:
     direction: str
     zero_shot: bool
     source: Ref[Text]
-    reference: Ref[Text]
+    references: list[Ref[Text]]
+    """Without any, it has no scores."""
     hypotheses: Ref[Text]
     scores: dict[str, Ref[SegmentStatistics]]
     """By the metric's name."""
     languages: Ref[Languages]
-    reference_languages: Ref[Languages]
+    reference_languages: Ref[Languages] | None
     test_set: str | None = None
     published: PublishedResult = PublishedResult()
     pivot: str | None = None
@@ -99,7 +115,31 @@ class Evaluation:
 
     @property
     def last_steps(self) -> list[Ref[Any]]:
-        return [*self.scores.values(), self.languages, self.reference_languages]
+        return [*self.scores.values(), *filter(None, (self.languages, self.reference_languages))]
+
+
+@dataclass(frozen=True)
+class DevEvaluation:
+    source: Ref[Text]
+    reference: Ref[Text]
+    hypotheses: Ref[Text] | None = None
+    """Stores of format 1 have no translation of dev."""
+    scores: dict[str, Ref[SegmentStatistics]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Repeat:
+    """A cell's training with another seed. It only shows how much runs vary."""
+
+    seed: int
+    pretraining: Ref[Model] | None
+    training: Ref[Model]
+    scores: list[Ref[SegmentStatistics] | None]
+    """The main metric's, for each of the cell's evaluations."""
+
+    @property
+    def last_steps(self) -> list[Ref[Any]]:
+        return list(filter(None, self.scores))
 
 
 @dataclass(frozen=True)
@@ -113,15 +153,27 @@ class Cell:
     training: Ref[Model]
     model: Ref[Model]
     """The training's folder, or a copy of it with the cell's decoding settings."""
-    dev: dict[str, tuple[Ref[Text], Ref[Text]]]
-    """The source and reference of each direction."""
+    dev: dict[str, DevEvaluation]
+    """By direction."""
     evaluations: list[Evaluation]
     baselines: list[int | None]
     """The index of the cell that it is tested against, for each of the plan's `against`."""
+    penalty: Ref[Penalty] | None = None
+    repeats: list[Repeat] = field(default_factory=list)
 
     @property
     def last_steps(self) -> list[Ref[Any]]:
-        return [*(ref for evaluation in self.evaluations for ref in evaluation.last_steps), self.model]
+        of_dev = (ref for dev in self.dev.values() for ref in dev.scores.values())
+        return [*(ref for evaluation in self.evaluations for ref in evaluation.last_steps), *of_dev, self.model]
+
+    @property
+    def with_repeats(self) -> list[Ref[Any]]:
+        """Its last steps, and those of its repeats."""
+        return [*self.last_steps, *(ref for repeat in self.repeats for ref in repeat.last_steps)]
+
+    def pool(self, evaluation: Evaluation) -> tuple[str, str, str]:
+        """The same for results whose runs are taken to vary alike."""
+        return self.axes["task"], self.axes["size"], evaluation.name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,9 +192,9 @@ class Plan:
     metrics: list[Scale] = field(default_factory=list)
     """The main one first."""
     against: list[Axes] = field(default_factory=list)
-    test: str = "bootstrap"
-    level: float = 0.05
-    resamples: int = 1000
+    asked: list[Axes] = field(default_factory=list)
+    """The baselines of the findings, if there are more than those of `against`."""
+    compare: CompareSettings = field(default_factory=CompareSettings)
     tracking_uri: str | None = None
     published_source: str = ""
     differences: list[str] = field(default_factory=list)
@@ -151,8 +203,8 @@ class Plan:
     @cached_property
     def identity(self) -> str:
         """The same for plans that give the same table, wherever their files lie and whatever they run on."""
-        cells = [[cell.axes, [ref.id for ref in cell.last_steps], cell.baselines] for cell in self.cells]
-        tests = [[scale.name for scale in self.metrics], self.test, self.level, self.resamples]
+        cells = [[cell.axes, [ref.id for ref in cell.with_repeats], cell.baselines] for cell in self.cells]
+        tests = [[scale.name for scale in self.metrics], self.compare.test, self.compare.level, self.compare.resamples]
         return digest([self.name, cells or list(self.nodes), tests])
 
     @property
@@ -195,4 +247,4 @@ class Plan:
 
     def steps_for(self, cells: Iterable[Cell]) -> list[str]:
         """All corpora are read, whichever cells are wanted, so that all are checked."""
-        return self.needed_for([*self.corpus_steps, *(ref for cell in cells for ref in cell.last_steps)])
+        return self.needed_for([*self.corpus_steps, *(ref for cell in cells for ref in cell.with_repeats)])

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from ...datasets.language import same_language
 from ..corpora.digests import Digests
 from ..corpora.files import Finder
 from ..graph.graph import Graph
-from ..metrics.choice import chosen_metrics
+from ..metrics.metric import Scale
 from ..spec.axes import describe, short_names
 from ..spec.file import read_spec
 from ..spec.grid import Grid, expand
@@ -25,9 +25,10 @@ from .cell_planner import CellPlanner
 from .corpora import Corpora
 from .output_layers import narrow_outputs
 from .plan import Corpus, DevAndTest, Origin, Plan
-from .plugin_files import plugin_source
 from .published import Published
+from .repeats import with_repeats
 from .text_planner import TextPlanner
+from .users_code import UsersCode
 
 log = logging.getLogger(__name__)
 
@@ -57,10 +58,19 @@ def _check_tokenisers(spec: Spec) -> None:
             raise InputError(f"scoring.tokenize: '{code}' is none of {', '.join(declared)}.")
 
 
+def _scales(grid: Grid, users: UsersCode) -> list[Scale]:
+    first, *others = (
+        [metric.scale for metric in users.metrics(cell.spec.scoring, cell.task.targets[0])] for cell in grid.cells
+    )
+    if any(scales != first for scales in others):
+        raise InputError("scoring: `metric` and `also` must be the same in all cells, and so cannot be axes.")
+    return first
+
+
 def _cell_planners(
-    grid: Grid, folder: Path, digests: Digests, graph: Graph
+    grid: Grid, folder: Path, digests: Digests, users: UsersCode, graph: Graph
 ) -> tuple[list[CellPlanner], list[Corpus], list[DevAndTest]]:
-    finder, source_of = cache(lambda root: Finder(root, folder, digests)), cache(partial(plugin_source, folder=folder))
+    finder = cache(lambda root: Finder(root, folder, digests))
     tasks = list({repr(cell.task): cell.task for cell in grid.cells}.values())
     texts: dict[str, TextPlanner] = {}
     planners, corpora, dev_and_test, unused = [], {}, {}, {}
@@ -76,7 +86,7 @@ def _cell_planners(
             dev_and_test |= dict.fromkeys(found.dev_and_test())
             unused |= dict.fromkeys(found.unused)
         _check_tokenisers(cell.spec)
-        planners.append(CellPlanner(cell, label, texts[described], graph, source_of, narrow))
+        planners.append(CellPlanner(cell, label, texts[described], graph, users, narrow))
     if unused:
         log.info("Left out, since no task of the sweep uses it: %s.", ", ".join(unused))
     return planners, list(corpora.values()), list(dev_and_test)
@@ -88,7 +98,8 @@ def plan_sweep(path: str | Path, out: str | Path, changes: Mapping[str, Any] | N
     written, store, graph = read_spec(Path(path), changes), Store(out), Graph()
     grid, digests = expand(written), Digests(store)
     spec, published = grid.spec, Published(grid.spec.published, grid.cells[0].axes)
-    planners, corpora, dev_and_test = _cell_planners(grid, Path(path).absolute().parent, digests, graph)
+    users = UsersCode(folder := Path(path).absolute().parent, digests.of)
+    planners, corpora, dev_and_test = _cell_planners(grid, folder, digests, users, graph)
     space, tuned = search_space(grid, written), tuned_on(grid)
     searches = {index: planners[index].search(space, spec.search) for index in dict.fromkeys(tuned)} if space else {}
     cells = [
@@ -104,12 +115,11 @@ def plan_sweep(path: str | Path, out: str | Path, changes: Mapping[str, Any] | N
         changes=changes,
         corpora=corpora,
         dev_and_test=dev_and_test,
-        cells=cells,
-        metrics=[metric.scale for metric in chosen_metrics(spec.scoring, grid.cells[0].task.targets[0])],
+        cells=with_repeats(grid, cells, planners, graph),
+        metrics=_scales(grid, users),
         against=grid.against,
-        test=spec.compare.test,
-        level=spec.compare.level,
-        resamples=spec.compare.resamples,
+        asked=grid.asked,
+        compare=spec.compare,
         tracking_uri=spec.tracking.uri,
         published_source=spec.published.source,
         differences=spec.published.differences,

@@ -101,6 +101,10 @@ def corpus_notes(sweep: Sweep) -> Iterator[str]:
             yield f"{pair.dev} and {pair.test} share {shared.sentences:,} {pair.language} sentences."
     for corpus in sweep.plan.corpora:
         yield from _reading_notes(sweep, corpus)
+
+
+def blank_references(sweep: Sweep) -> Iterator[str]:
+    for corpus in (corpus for corpus in sweep.plan.corpora if len(corpus.sides) > 1 and not corpus.further_references):
         for language, survey in corpus.surveys.items() if corpus.split == "test" else ():
             if (measures := sweep.get(survey)) and measures.blank:
                 yield f"{corpus.place}: scores into {language} leave out its {measures.blank:,} blank references."

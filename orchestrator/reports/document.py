@@ -3,9 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-MARKS = "†‡§¶"
-"""One for each baseline."""
-
 
 @dataclass(frozen=True)
 class Value:
@@ -47,3 +44,5 @@ class Document:
     tables: list[Table]
     notes: list[Note] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
+    findings: list[str] = field(default_factory=list)
+    """Sentences that come before the tables."""

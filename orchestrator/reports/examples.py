@@ -28,7 +28,7 @@ def _table(sweep: Sweep, system: Result, baseline: Result, count: int) -> Table:
 
 
 def _scored(results: Results) -> list[Result]:
-    return [result for result in results.all if result.row.status == "done"]
+    return [result for result in results.all if result.row.status == "done" and result.row.references]
 
 
 def notable_examples(results: Results) -> Iterator[Table]:
@@ -44,7 +44,7 @@ def notable_examples(results: Results) -> Iterator[Table]:
     for (_, system, baseline), *_ in list(by_direction.values())[:NOTABLE_PAIRS]:
         texts = (
             system.evaluation.source,
-            system.evaluation.reference,
+            system.evaluation.references[0],
             system.evaluation.hypotheses,
             baseline.evaluation.hypotheses,
         )

@@ -18,7 +18,7 @@ from matplotlib.patches import Patch
 from ..results.results import Results
 from ..results.rows import Row
 from .document import Picture
-from .layout import CONDITIONS, differing, grouped, label, named_task, route
+from .layout import CONDITIONS, differing, grouped, label, named_task
 
 MAX_PANELS, PANELS_ACROSS = 24, 4
 _FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Hiragino Sans", "Yu Gothic")
@@ -81,14 +81,14 @@ def _title(row: Row, *axes: str) -> str:
     if "size" in axes and row.axes["size"] != "all":
         parts.append(f"size {row.axes['size']}")
     if "test_set" in axes:
-        parts.append(route(row))
+        parts.append(row.route)
     if row.synthetic:
         parts.append("synthetic text")
     return ", ".join(filter(None, parts))
 
 
 def _scored(results: Results) -> list[Row]:
-    return [row for row in results.table() if row.status == "done"]
+    return [row for row in results.table() if row.status == "done" and row.references]
 
 
 def _size(results: Results) -> Figure | None:
@@ -145,7 +145,7 @@ def _heat_map(results: Results) -> Figure | None:
     for rows in panels.values():
         systems = _system_axes(results, rows)
         cells = {
-            (f"{label(row, ('direction', 'test_set'), ' ')} {route(row)}".rstrip(), label(row, systems)): row.score
+            (f"{label(row, ('direction', 'test_set'), ' ')} {row.route}".rstrip(), label(row, systems)): row.score
             for row in sorted(rows, key=lambda row: (bool(row.pivot), row.zero_shot))
         }
         grids.append((cells, *(list(dict.fromkeys(names)) for names in zip(*cells, strict=True))))

@@ -13,7 +13,7 @@ from .notes import changes_text
 
 def _scores(sweep: Sweep) -> str:
     main = sweep.plan.metrics[0]
-    found = (sweep.get(test.scores[main.name]) for cell in sweep.plan.cells for test in cell.evaluations)
+    found = (sweep.get(test.scores.get(main.name)) for cell in sweep.plan.cells for test in cell.evaluations)
     if not (scores := [scored.score for scored in found if scored and scored.score is not None]):
         return ""
     low, mean, high = (f"{score:.{main.decimals}f}" for score in (min(scores), fmean(scores), max(scores)))

@@ -1,6 +1,8 @@
 """A whole LaTeX document, whose tables need only booktabs and graphicx in a paper of your own."""
 
-from .document import Document, Table, Value
+from collections.abc import Sequence
+
+from .document import Document, Note, Table, Value
 
 _COMMANDS = {character: f"\\{character}" for character in "#$%&_{}"} | {
     "\\": r"\textbackslash{}",
@@ -17,6 +19,7 @@ _COMMANDS = {character: f"\\{character}" for character in "#$%&_{}"} | {
     "‡": r"\ddag{}",
     "§": r"\S{}",
     "¶": r"\P{}",
+    "°": r"\textdegree{}",
     "±": r"\textpm{}",
 }
 _IN_EVERY_FONT = "àáâäçèéêëìíîïñòóôöùúûüÄÖÜß‘’“”–—"
@@ -64,12 +67,16 @@ def _stand_ins(body: str) -> str:
     return "\n".join([r"\ifPDFTeX", *lines, r"\fi"]) if lines else ""
 
 
-def as_latex(document: Document) -> str:
+def _listed(notes: Sequence[Note]) -> str:
     items = (
         rf"\item {escape(note.text)}" + (rf" \texttt{{{escape(note.signature)}}}" if note.signature else "")
-        for note in document.notes
+        for note in notes
     )
-    listing = [r"\clearpage", r"\begin{itemize}\raggedright", *items, r"\end{itemize}"]
-    notes = "\n".join(listing) if document.notes else ""
-    body = "\n\n".join([rf"\section*{{{escape(document.title)}}}", *map(_table, document.tables), notes])
+    return "\n".join([r"\begin{itemize}\raggedright", *items, r"\end{itemize}"]) if notes else ""
+
+
+def as_latex(document: Document) -> str:
+    title, findings = rf"\section*{{{escape(document.title)}}}", _listed(list(map(Note, document.findings)))
+    notes = [r"\clearpage", _listed(document.notes)] if document.notes else []
+    body = "\n\n".join(filter(None, [title, findings, *map(_table, document.tables), *notes]))
     return "\n".join(filter(None, [_PREAMBLE, _stand_ins(body), r"\begin{document}", body, "\\end{document}\n"]))

@@ -43,10 +43,6 @@ def _unfinished(row: Row) -> str:
     return f"({row.verdict.runs} of {row.planned_runs} seeds)" if 0 < row.verdict.runs < row.planned_runs else ""
 
 
-def route(row: Row) -> str:
-    return f"through {row.pivot}" if row.pivot else "zero-shot" if row.zero_shot else ""
-
-
 def named_task(row: Row) -> str:
     """Empty for a task that is just a direction."""
     return "" if row.axes["task"] == row.direction else row.axes["task"]
@@ -121,7 +117,7 @@ def sheets(results: list[Row], axes: list[str], rows: Sequence[str], columns: Se
     chosen, dimensions = [*rows, *columns], ["direction", "test_set", *axes]
     named = set() if "task" in chosen else set(map(named_task, results))
     in_sweep = differing(results, axes)
-    groups = grouped(results, lambda row: (row.axes["task"] if row.axes["task"] in named else "", route(row)))
+    groups = grouped(results, lambda row: (row.axes["task"] if row.axes["task"] in named else "", row.route))
     for (task, way), group in groups.items():
         free = [axis for axis in differing(group, dimensions) if axis not in (*chosen, "task")]
         down, across = _sides(group, free, rows, columns)

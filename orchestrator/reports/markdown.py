@@ -34,5 +34,6 @@ def _section(shown: Table) -> str:
 
 
 def as_markdown(document: Document) -> str:
-    parts = [f"# {escape(document.title)}", *map(_section, document.tables), listed(document.notes)]
+    findings = listed(map(Note, document.findings))
+    parts = [f"# {escape(document.title)}", findings, *map(_section, document.tables), listed(document.notes)]
     return "\n\n".join(filter(None, parts)) + "\n"

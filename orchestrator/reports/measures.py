@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 from ..metrics.metric import Scale
 from ..results.rows import Row, Scored
-from .document import MARKS, Value
+from .document import Value
 
 
 @dataclass(frozen=True)
@@ -40,15 +41,15 @@ def _number(row: Scored, value: float | None, decimals: int) -> Value:
     return _absent(row) if value is None else Value(f"{value:.{decimals}f}")
 
 
-def _score(scale: Scale, decimals: int, row: Scored) -> Value:
+def _score(scale: Scale, decimals: int, marks: str, row: Scored) -> Value:
     tests = row.verdict.comparisons if scale.name == row.metric else []
-    marks = "".join(mark for mark, test in zip(MARKS, tests, strict=False) if test and test.significant)
+    earned = "".join(mark for mark, test in zip(marks, tests, strict=False) if test and test.significant)
     after = []
     if (estimate := row.estimates.get(scale.name)) and estimate.deviation is not None:
         after.append(f"±{estimate.deviation:.{decimals}f}")
     if (published := row.published.scores.get(scale.name)) is not None:
         after.append(f"[{published:.{decimals}f}{'†' if row.published.significant else ''}]")
-    return replace(_number(row, row.scores[scale.name], decimals), marks=marks, after=" ".join(after))
+    return replace(_number(row, row.scores[scale.name], decimals), marks=earned, after=" ".join(after))
 
 
 def _interval(decimals: int, row: Scored) -> Value:
@@ -59,6 +60,8 @@ def _interval(decimals: int, row: Scored) -> Value:
 def _gain(decimals: int, number: int, row: Scored) -> Value:
     if not (test := row.verdict.comparisons[number]):
         return Value("")
+    if test.unmeasured:  # so that its interval is too narrow
+        return Value(f"{test.gain:+z.{decimals}f}")
     low, high = test.gain_interval
     return Value(f"{test.gain:+z.{decimals}f}", after=f"({low:+z.{decimals}f} to {high:+z.{decimals}f})")
 
@@ -67,10 +70,12 @@ def probability(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def _p_value(number: int, row: Scored) -> Value:
+def _p_value(number: int, mark: str, row: Scored) -> Value:
     if not (test := row.verdict.comparisons[number]):
         return Value("")
-    return Value(probability(test.p_value), MARKS[number] if test.significant else "", f"({probability(test.p_holm)})")
+    if test.unmeasured:
+        return Value("n/a")
+    return Value(probability(test.p_value), mark if test.significant else "", f"({probability(test.p_holm)})")
 
 
 def _off_target(row: Row) -> Value:
@@ -92,30 +97,42 @@ def _dev_accuracy(row: Row) -> Value:
     return _number(row, row.training and row.training.dev_accuracy, 1)
 
 
-def _of_metric[R: Scored](scale: Scale, decimals: int, tested: bool) -> list[Measure[R]]:
-    show = partial(_score, scale, decimals)
-    return [Measure(scale.title, show, lambda row: row.scores[scale.name], scale.sign, decimals, tested)]
+def _dev_score(scale: Scale, row: Row) -> Value:
+    return _number(row, row.dev_scores[scale.name], scale.decimals) if row.dev_scores else Value("")
 
 
-def score_measures[R: Scored](
-    metrics: Sequence[Scale], baselines: Sequence[str], finer: Sequence[str]
-) -> dict[str, list[Measure[R]]]:
-    """By the names that `--metric` takes. The `finer` metrics get one more decimal."""
+def _of_metric(scale: Scale, decimals: int, marks: str) -> list[Measure[Any]]:
+    show = partial(_score, scale, decimals, marks)
+    return [Measure(scale.title, show, lambda row: row.scores[scale.name], scale.sign, decimals, bool(marks))]
+
+
+def score_measures(
+    metrics: Sequence[Scale], baselines: Sequence[str], marks: str, finer: Sequence[str]
+) -> dict[str, list[Measure[Any]]]:
+    """By the names that `--metric` takes. Each baseline has one of the `marks`. `finer` metrics get another decimal."""
     (main, *others), numbered = metrics, list(enumerate(baselines))
     decimals = {scale.name: scale.decimals + (scale.name in finer) for scale in metrics}
     gain = partial(_gain, decimals[main.name])
     return {
-        main.name: _of_metric(main, decimals[main.name], tested=True),
-        "p": [Measure(f"p against {name} (Holm's)", partial(_p_value, n), tested=True) for n, name in numbered],
+        main.name: _of_metric(main, decimals[main.name], marks),
+        "p": [
+            Measure(f"p against {name} (Holm's)", partial(_p_value, n, marks[n]), tested=True) for n, name in numbered
+        ],
         "gain": [Measure(f"Gain over {name} (95% interval)", partial(gain, n), tested=True) for n, name in numbered],
         "interval": [Measure(f"95% interval of {main.title}", partial(_interval, decimals[main.name]))],
-        **{scale.name: _of_metric(scale, decimals[scale.name], tested=False) for scale in others},
+        **{scale.name: _of_metric(scale, decimals[scale.name], marks="") for scale in others},
         "precisions": [Measure("1- to 4-gram precision (length ratio)", _precisions)],
     }
 
 
-OF_CELLS: dict[str, list[Measure[Row]]] = {
-    "off_target": [Measure("Off-target % (the references' own rate)", _off_target, lambda row: row.off_target, -1)],
-    "dev": [Measure("Dev token accuracy", _dev_accuracy, of_model=True)],
-}
-"""Those that only a sweep has."""
+def cell_measures(main: Scale) -> dict[str, list[Measure[Row]]]:
+    """Those that only a sweep has."""
+    off_target = Measure[Row]("Off-target % (the references' own rate)", _off_target, lambda row: row.off_target, -1)
+    dev = Measure[Row](
+        f"Dev {main.title}",
+        partial(_dev_score, main),
+        lambda row: row.dev_scores.get(main.name),
+        main.sign,
+        main.decimals,
+    )
+    return {"off_target": [off_target], "dev": [dev, Measure("Dev token accuracy", _dev_accuracy, of_model=True)]}

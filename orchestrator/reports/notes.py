@@ -1,7 +1,8 @@
 """What a reader must know beside the tables."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from ..metrics.metric import Scale
@@ -11,20 +12,23 @@ from ..results.rows import Row, Scored
 from ..results.table import Sweep
 from ..spec.axes import describe, size_in_pairs
 from ..spec.search_space import rounded
-from ..statistics.comparisons import LEAST_LINES
+from ..spec.settings import CompareSettings
+from ..statistics.systems import LEAST_LINES
+from ..statistics.wording import marks, what_to_add
 from ..steps.japanese import Align, Parse
 from ..store.locations import without_credentials
-from .corpora import corpus_notes
-from .document import MARKS, Note
+from .corpora import blank_references, corpus_notes, corpus_warnings
+from .document import Note
 from .layout import grouped
 
 _TESTS = {
+    "runs": "The test is one-sided. It counts the luck of the test sentences, of a run and of a pre-training.",
+    "seeds": "Between means, the test is one-sided. It counts the luck of the test sentences and of a run, "
+    "but not that of a pre-training.",
     "bootstrap": "Between two single runs, the test is the paired bootstrap, one-sided, on {resamples:,} resamples "
     "of the test sentences. It compares two trained models, and does not cover another seed.",
     "randomisation": "Between two single runs, the test is approximate randomisation, two-sided, on {resamples:,} "
     "shuffles of the test sentences. It compares two trained models, and does not cover another seed.",
-    "seeds": "Between means, the test is one-sided, and covers {seeds} and {resamples:,} resamples of the test "
-    "sentences.",
 }
 _DETECTORS = {"langdetect": "langdetect", "learnt": "a detector learnt from the training text"}
 
@@ -34,20 +38,20 @@ def _too_short(row: Scored) -> bool:
 
 
 def significance_notes(
-    rows: Sequence[Scored], main: Scale, baselines: Sequence[str], level: float, resamples: int, seeds: str
+    rows: Sequence[Scored], main: Scale, baselines: Sequence[str], settings: CompareSettings, files: bool = False
 ) -> list[Note]:
-    """`seeds` says in words what the means are over."""
-    tests = [test for row in rows for test in row.verdict.comparisons if test]
-    better, worse = ("Higher", "lower") if main.higher_is_better else ("Lower", "higher")
+    """`files` says that the rows are those of `compare`."""
+    every_test = [test for row in rows for test in row.verdict.comparisons if test]
+    tests, better = [test for test in every_test if not test.unmeasured], "Higher" if main.sign > 0 else "Lower"
     notes = [
-        f"{MARKS[number]} {better} {main.title} than {name}, with p below {level:g}. "
-        f"A {worse} {main.title} gets no mark, whatever its p."
+        f"{marks(settings.test)[number]} {better} {main.title} than {name}, with p below {settings.level:g}."
         for number, name in enumerate(baselines)
-        if any(row.verdict.comparisons[number] for row in rows)
+        if any((test := row.verdict.comparisons[number]) and not test.unmeasured for row in rows)
     ]
-    notes += [_TESTS[kind].format(resamples=resamples, seeds=seeds) for kind in {test.test: None for test in tests}]
+    notes += [_TESTS[kind].format(resamples=settings.resamples) for kind in {test.test: None for test in tests}]
     if tests and tests[0].family > 1:
         notes.append(f"The marks are not corrected for the number of tests. Holm's p is, for {tests[0].family:,}.")
+    notes += filter(None, [what_to_add(every_test, files=files)])
     if any(map(_too_short, rows)):
         notes.append(
             f"A test set of under {LEAST_LINES} lines gets no significance test, and its intervals are too narrow."
@@ -67,15 +71,23 @@ def signature_notes(rows: Sequence[Scored], metrics: Sequence[Scale]) -> Iterato
             yield Note(f"{scale.title} for {directions}:" if len(signatures) > 1 else f"{scale.title}:", signature)
 
 
-def _pretraining_seeds(rows: Sequence[Row]) -> Iterator[str]:
-    once = dict.fromkeys(row.axes["pretrain"] for row in rows if row.pretrainings == 1)
-    if once and any(test for row in rows for test in row.verdict.comparisons):
-        yield (
-            f"A mark for or against {', '.join(once)} rests on one pre-training run of it. "
-            "A mean over pretraining.seed would cover others."
-        )
+def _runs(results: Results, rows: Sequence[Row]) -> Iterator[str]:
     if any(row.pretrainings > 1 for row in rows):
-        yield "Where there are several pre-training runs, the fine-tunings of each count as one seed."
+        yield "Where there are several pre-training runs, each weighs the same in a mean."
+    repeats = {repeat.training: repeat for cell in results.plan.cells for repeat in cell.repeats}.values()
+    statuses = Counter(results.sweep.status(repeat.last_steps) for repeat in repeats)
+    if statuses["done"]:
+        yield f"Each score is one run's. How much runs vary was measured on {statuses['done']:,} repeated trainings."
+    if statuses["missing"] or statuses["failed"]:
+        yield f"Of the repeated trainings, {statuses['missing']:,} have not ended and {statuses['failed']:,} failed."
+    for name in dict.fromkeys(
+        f"{row.direction} {row.test_set or ''}".strip() for row in rows if _has_no_references(row)
+    ):
+        yield f"The test set of {name} has no references, so it is translated and not scored."
+
+
+def _has_no_references(row: Row) -> bool:
+    return row.status == "done" and not row.references
 
 
 def _detectors(rows: Sequence[Row]) -> Iterator[str]:
@@ -135,7 +147,8 @@ def _cells(results: Results, over: Sequence[str]) -> Iterator[str]:
             if index is None or sweep.missing(plan.cells[index].last_steps):
                 continue
             theirs = {evaluation.name for evaluation in plan.cells[index].evaluations}
-            both = (row for evaluation, row in zip(cell.evaluations, rows, strict=True) if evaluation.name in theirs)
+            tests = zip(cell.evaluations, rows, strict=True)
+            both = (row for evaluation, row in tests if evaluation.name in theirs and evaluation.scores)
             if any(
                 row.status == "done" and not _too_short(row) and not row.verdict.comparisons[number] for row in both
             ):
@@ -164,17 +177,30 @@ def _bunsetsu(sweep: Sweep) -> Iterator[str]:
             yield f"{label}: a piece straddles {share:.2%} of the bunsetsu boundaries; those bunsetsu are merged."
 
 
-def sweep_notes(results: Results, over: Sequence[str], tested: bool) -> list[Note]:
-    """`over` are the axes that the tables' means are over, and `tested` says that they show tests."""
+def _penalties(results: Results) -> Iterator[str]:
+    chosen = (results.sweep.get(cell.penalty) for cell in results.plan.cells)
+    if values := sorted({penalty.value for penalty in chosen if penalty and penalty.lines}):
+        span = f"{values[0]:g} to {values[-1]:g}" if values[1:] else f"{values[0]:g}"
+        yield f"Length penalties were chosen on dev, for each cell: {span}."
+
+
+def sweep_notes(results: Results, over: Sequence[str], shown: Collection[str], everything: bool) -> list[Note]:
+    """For the measures `shown`, in tables of means `over` some axes. Without `everything`, only what a score needs."""
     plan, sweep, rows = results.plan, results.sweep, results.table(over)
-    baselines, seeds = [f"with {describe(against)}" for against in plan.against], f"the values of {' and '.join(over)}"
-    if not tested:
+    baselines = [f"with {describe(against)}" for against in plan.against]
+    if not {results.main.name, "p", "gain"} & set(shown):
         rows = [replace(row, verdict=replace(row.verdict, comparisons=[None] * len(baselines))) for row in rows]
+    signed = [scale for scale in plan.metrics if scale.name in shown or scale == results.main]
+    texts = [*(_detectors(rows) if "off_target" in shown else ()), *_of_the_spec(plan), *_cells(results, over)]
+    texts += [*_searches(sweep), *blank_references(sweep)]
+    if everything:
+        texts += [*_penalties(results), *corpus_notes(sweep), *_bunsetsu(sweep)]
+    else:
+        texts += (f"Warning: {warning}" for warning in corpus_warnings(sweep))
     notes = [
-        *significance_notes(rows, results.main, baselines, plan.level, plan.resamples, seeds),
-        *map(Note, _pretraining_seeds(rows)),
-        *signature_notes(rows, plan.metrics),
-        *map(Note, [*_detectors(rows), *_of_the_spec(plan), *_cells(results, over)]),
-        *map(Note, [*_searches(sweep), *corpus_notes(sweep), *_bunsetsu(sweep)]),
+        *significance_notes(rows, results.main, baselines, plan.compare),
+        *map(Note, _runs(results, rows)),
+        *signature_notes(rows, signed),
+        *map(Note, texts),
     ]
     return list(dict.fromkeys(notes))

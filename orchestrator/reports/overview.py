@@ -14,11 +14,24 @@ from .markdown import listed, table
 
 
 def _cost(now: Forecast) -> str:
-    basis = "at this sweep's pace" if now.measured else "on a typical CPU core"
+    basis = "at this sweep's pace" if now.measured else "on one core of this machine"
     training = f"Training left: about {duration(now.training())}, one trial at a time, {basis}."
     if not now.parsing():
         return training
     return f"Parsing left: about {duration(now.parsing())} of CPU time, shared among all cores.\n{training}"
+
+
+def _repeats(sweep: Sweep, cells: Sequence[Cell]) -> str:
+    plan = sweep.plan
+    plain = set(plan.needed_for(ref for cell in cells for ref in cell.last_steps))
+    added = [step for step in plan.steps_for(cells) if step not in plain and plan.nodes[step].cost.work]
+    if not added:
+        return ""
+    more, whole = (sum(plan.nodes[step].cost.work for step in steps) for steps in (added, plain))
+    return (
+        f"\n{len(added):,} of the trainings are repeats, which measure how much runs vary. "
+        f"They add {more / whole:.0%}. A sweep that names its seeds runs just those."
+    )
 
 
 def _counts(sweep: Sweep, steps: Sequence[str]) -> str:
@@ -47,6 +60,7 @@ def plan_text(sweep: Sweep, cells: list[Cell]) -> str:
     plan, steps = sweep.plan, sweep.plan.steps_for(cells)
     now, missing = Forecast(sweep, steps, live=False), [step for step in steps if not sweep.entry(step)]
     closing = _cost(now) if missing else "Nothing is left to do."
+    closing += _repeats(sweep, cells)
     if sweep.missing(plan.all(Read)) and len(missing) < len(steps):
         closing += "\nA file is new or has changed. Steps that it turns out not to affect will not be redone."
     read = corpus_table(sweep)
@@ -74,6 +88,9 @@ def status_text(sweep: Sweep) -> str:
             status = f"running: {plan.nodes[at_work[0]].kind} {now.running[at_work[0]].share:.0%}"
         rows.append([label, status])
     summary = f"{plan.name}: {statuses.count('done')} of {len(statuses)} cells done, {statuses.count('failed')} failed."
+    if repeats := {repeat.training: repeat.last_steps for cell in plan.cells for repeat in cell.repeats}:
+        statuses += (of_repeats := list(map(sweep.status, repeats.values())))
+        summary += f" {of_repeats.count('done')} of {len(repeats)} repeats done."
     if live:
         summary += (
             f" Running, about {duration(now.time_left())} left." if now.measured or now.parsing() else " Running."
@@ -86,7 +103,7 @@ def status_text(sweep: Sweep) -> str:
 def logs_text(sweep: Sweep, cells: list[Cell]) -> str:
     """The logs of these cells' trainings and scoring, and of any earlier step that failed."""
     parts = {}
-    for step in sweep.plan.needed_for(ref for cell in cells for ref in cell.last_steps):
+    for step in sweep.plan.needed_for(ref for cell in cells for ref in cell.with_repeats):
         node, key = sweep.nodes[step], sweep.key(step)
         if not key or not (path := sweep.store.log(node.kind, key)).exists():
             continue

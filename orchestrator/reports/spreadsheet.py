@@ -51,8 +51,9 @@ def rows_as_csv(rows: Sequence[Json]) -> str:
 
 
 def as_csv(document: Document) -> str:
-    """The tables one below another, and then the notes."""
+    """The tables one below another, and then the findings and the notes."""
     lines: list[Sequence[str]] = []
     for table in document.tables:
         lines += [[table.title], table.header, *(list(map(str, row)) for row in table.rows), []]
+    lines += [[finding] for finding in document.findings]
     return _written([*lines, *([f"{note.text} {note.signature}".rstrip()] for note in document.notes)])

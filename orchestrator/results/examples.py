@@ -29,5 +29,5 @@ def differing_most(sweep: Sweep, system: Result, baseline: Result, count: int) -
     gains = sentence_bleu(stored[0].load()) - sentence_bleu(stored[1].load())
     order = np.argsort(-gains, kind="stable")
     chosen = [*order[gains[order] > 0][:count], *order[gains[order] < 0][::-1][:count][::-1]]
-    texts = [list(sweep[text]) for text in (ours.source, ours.reference, ours.hypotheses, theirs.hypotheses)]
+    texts = [list(sweep[text]) for text in (ours.source, ours.references[0], ours.hypotheses, theirs.hypotheses)]
     return [Example(int(line) + 1, float(gains[line]), *(text[line] for text in texts)) for line in chosen]

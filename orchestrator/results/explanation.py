@@ -93,7 +93,7 @@ def _from_its_sweep(model: str | Path, with_dev: bool) -> tuple[Dev, Detector | 
         for cell in sweep.plan.cells:
             if place[2] in (sweep.key(cell.model.id), sweep.key(cell.training.id)):
                 directions = cell.dev.items() if with_dev else ()
-                dev = {languages_of(name): (list(sweep[one]), list(sweep[other])) for name, (one, other) in directions}
+                dev = {languages_of(name): (list(sweep[d.source]), list(sweep[d.reference])) for name, d in directions}
                 behind = sweep.plan.needed_for(cell.last_steps)
                 learnt = (sweep.whole(ref) for ref in sweep.plan.all(LearnDetector) if ref.id in behind)
                 return dev, next((found.load() for found in learnt if found), None)

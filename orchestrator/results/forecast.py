@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 
+from ...models.core_speed import core_flops
 from ..store.store import Underway
 from .table import Sweep
-
-USUAL_FLOPS = 45e9
-"""What one core reaches in training, until this sweep has its own measure."""
 
 
 def duration(seconds: float) -> str:
@@ -32,7 +30,7 @@ class Forecast:
             sum(now.seconds for work, now in trainings if work and now.share),
         )
         self.measured = bool(work and seconds)
-        self._rate = work / seconds if self.measured else USUAL_FLOPS
+        self._rate = work / seconds if self.measured else core_flops()
 
     def _look_at(self, step: str) -> None:
         """A sharded step is as far as its shards are."""

@@ -101,15 +101,16 @@ def _cell(cell: Json, steps: dict[str, Json]) -> Json:
         published = dict(found["published"])
         return found | {
             "source": source_of(found["hypotheses"]),
+            "references": [found["reference"]],
             "scores": {scale.name: f"{found['score']} {scale.name}" for scale in _SCALES},
             "published": published | {"scores": {"bleu": published["bleu"]} if "bleu" in published else {}},
         }
 
     inputs = steps[cell["training"]]["inputs"]
-    dev = {
-        direction: [steps[inputs[f"dev {direction} {code}"]]["inputs"]["text"] for code in languages_of(direction)]
-        for direction in steps[cell["training"]]["settings"]["directions"]["dev"]
-    }
+    dev = {}
+    for direction in steps[cell["training"]]["settings"]["directions"]["dev"]:
+        sides = (steps[inputs[f"dev {direction} {code}"]]["inputs"]["text"] for code in languages_of(direction))
+        dev[direction] = dict(zip(("source", "reference"), sides, strict=True))
     return cell | {
         "search": inputs.get("tuned"),
         "model": cell["training"],
@@ -134,6 +135,7 @@ def _plan(saved: Json) -> Plan:
         "origins": origins,
         "cells": [_cell(cell, steps) for cell in saved["cells"]],
         "metrics": _SCALES,
+        "compare": {name: saved[name] for name in ("test", "level", "resamples")},
         "against": [saved["against"], *saved["further_against"]],
     }
     return TypeAdapter(Plan).validate_python(saved | changed)

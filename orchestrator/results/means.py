@@ -36,6 +36,7 @@ def mean_row(rows: Sequence[Row], weights: Sequence[float]) -> Row:
     lines = dict(sum((Counter(run.languages) for run in detected), Counter()))
     return replace(
         mean_scores(rows, weights),
+        dev_scores=_averaged([row.dev_scores for row in rows], weights),
         training=replace(trainings[0], **dev),
         languages=replace(detected[0], **off_target, languages=lines),
     )

@@ -58,5 +58,8 @@ def _outcome(sweep: Sweep, cell: Cell) -> str:
     if cause := sweep.failure(cell.last_steps):
         return f"FAILED: {cause}"
     main = sweep.plan.metrics[0]
-    scores = (f"{test.name} {sweep[test.scores[main.name]].score:.{main.decimals}f}" for test in cell.evaluations)
+    scores = (
+        f"{test.name} {sweep[test.scores[main.name]].score:.{main.decimals}f}" if test.scores else f"{test.name} n/a"
+        for test in cell.evaluations
+    )
     return f"{'synthetic-text ' if cell.settings['data.synthetic'] else ''}{main.title} {', '.join(scores)}"

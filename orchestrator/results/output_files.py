@@ -10,7 +10,7 @@ from ...datasets.formats import check_documents, first_sentences
 from ...datasets.formats.reading import File, spell
 from ...datasets.formats.recognition import reading_for
 from ...datasets.settings import Format, FormatSettings
-from ...datasets.text import check_counts, check_encoding
+from ...datasets.text import check_counts, check_encoding, read_lines
 from ...datasets.traits import SPECIAL_TOKENS, SPELLINGS, TOKENISATION, count_traits, mismatch
 from ..metrics.references import check_blanks
 
@@ -55,6 +55,14 @@ def _check_output(output: File, lines: list[str], reference: File, references: l
         texts = [(str(reference.path), count_traits(references)), (str(output.path), count_traits(lines))]
         if problem := mismatch(texts, [*SPELLINGS, TOKENISATION, SPECIAL_TOKENS]):
             raise InputError(f"{problem}. To score plain lines as they are, give `--read-as verbatim`.")
+
+
+def read_source(path: Path, reference: str | Path, references: list[str]) -> list[str]:
+    """Plain lines, in UTF-8."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file.")
+    check_counts(path, lines := list(read_lines(path)), Path(reference), references)
+    return lines
 
 
 def read_outputs(paths: Sequence[str | Path], language: str, reading: Mapping[str, Any]) -> list[list[str]]:

@@ -8,24 +8,26 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...datasets.errors import InputError
 from ...datasets.language import CODE
 from ...datasets.vocabulary import spaces_its_words
-from ..metrics.choice import chosen_metrics
-from ..metrics.metric import Measurement
-from ..metrics.references import where_referenced
+from ..metrics.metric import Measurement, Scale
+from ..planning.users_code import UsersCode
 from ..spec.settings import MAX_BASELINES, CompareSettings, ScoringSettings
-from ..statistics.comparisons import System, judge
+from ..statistics.comparisons import judge
+from ..statistics.findings import Finding, find
+from ..statistics.questions import ask
 from ..statistics.significance import Run
+from ..statistics.systems import System
 from .means import mean_scores
-from .output_files import read_outputs
+from .output_files import read_outputs, read_source
 from .records import ESTIMATED
 from .rows import SystemRow
 
 Files = str | Path | Sequence[str | Path]
-"""A system's output, or one for each of its seeds."""
+"""A system's output, or one for each of its seeds. Likewise the references."""
 
 log = logging.getLogger(__name__)
 
@@ -69,44 +71,57 @@ def _row(name: str, measured: dict[str, Measurement], blank_references: int) -> 
     )
 
 
+class Compared(NamedTuple):
+    rows: list[SystemRow]
+    metrics: list[Scale]
+    findings: list[Finding | None]
+
+
+def _listed(files: Files) -> list[str | Path]:
+    return [files] if isinstance(files, str | Path) else list(files)
+
+
 def compare_outputs(
-    reference: str | Path,
+    reference: Files,
     systems: Sequence[Files],
+    source: str | Path | None,
     language: str,
     baselines: int,
     scoring: ScoringSettings,
     settings: CompareSettings,
-    reading: Mapping[str, Any] | None = None,
-) -> list[SystemRow]:
+    reading: Mapping[str, Any],
+) -> Compared:
     """The first so many `systems` are the `baselines`. `reading` is as in `read_outputs`."""
     if not 1 <= baselines <= (most := min(len(systems), MAX_BASELINES)):
         raise InputError(f"the number of baselines must be from 1 to {most}.")
     if not re.fullmatch(CODE, language):
         raise InputError(f"'{language}' is no language code. Give that of the references, such as en or ja.")
-    runs = [[files] if isinstance(files, str | Path) else list(files) for files in systems]
-    references, *written = read_outputs([reference, *chain(*runs)], language, reading or {})
-    _check_tokeniser(references, reference, language, scoring)
-    if blank := sum(not line.strip() for line in references):
-        log.warning("%s: lines with a blank reference are left out of the scores: %s.", reference, f"{blank:,}")
-    metrics, rows, unscored = chosen_metrics(scoring, language), [], iter(written)
+    metrics, named, runs = UsersCode(Path.cwd()).metrics(scoring, language), _listed(reference), map(_listed, systems)
+    if not source and (needy := [metric.scale.name for metric in metrics if metric.needs_sources]):
+        raise InputError(f"{needy[0]} needs the source text too. Give it with --source.")
+    texts = read_outputs([*named, *chain(*(runs := list(runs)))], language, reading)
+    references, unscored = texts[: len(named)], iter(texts[len(named) :])
+    sources = read_source(Path(source), named[0], references[0]) if source else None
+    _check_tokeniser(references[0], named[0], language, scoring)
+    if blank := sum(not any(map(str.strip, given)) for given in zip(*references, strict=True)):
+        log.warning("%s: lines with a blank reference are left out of the scores: %s.", named[0], f"{blank:,}")
     estimated = [metric.scale for metric in metrics if metric is metrics[0] or metric.scale.name == ESTIMATED]
-    tables: dict[str, list[System]] = {scale.name: [] for scale in estimated}
+    rows, tables = [], {scale.name: list[System]() for scale in estimated}
     for index, files in enumerate(runs):
-        texts = [where_referenced(lines, references) for lines in islice(unscored, len(files))]
-        if not texts or len(set(map(tuple, texts))) < len(texts):
+        outputs, name = list(islice(unscored, len(files))), ",".join(map(str, files))
+        if not outputs or len(set(map(tuple, outputs))) < len(outputs):
             raise InputError(f"{', '.join(map(str, files))}: the seeds of a system need different outputs.")
-        name = ",".join(map(str, files))
         log.info("Scoring %s", name)
-        measured = [{metric.scale.name: metric.measure(text, references) for metric in metrics} for text in texts]
-        rows.append(mean_scores([_row(name, found, blank) for found in measured], [1] * len(texts)))
+        measured = [{one.scale.name: one.measure(text, references, sources) for one in metrics} for text in outputs]
+        rows.append(mean_scores([_row(name, found, blank) for found in measured], [1] * len(outputs)))
         against = [None if other == index else other for other in range(baselines)]
         for scale in estimated:
             seeds = [Run(found[scale.name].statistics.copy, scale, settings.resamples) for found in measured]
-            tables[scale.name].append(System(index, name, [seeds], baselines=against if scale is estimated[0] else []))
-    verdicts = {name: judge(systems, settings.test, settings.level) for name, systems in tables.items()}
-    return [
-        replace(
-            row, verdict=verdicts[row.metric][index], estimates={name: found[index] for name, found in verdicts.items()}
-        )
-        for index, row in enumerate(rows)
-    ]
+            tables[scale.name].append(System(index, name, seeds, baselines=against if scale is estimated[0] else []))
+    verdicts = {name: judge(table, settings.test, settings.level) for name, table in tables.items()}
+    for index, row in enumerate(rows):
+        estimates = {name: found[index] for name, found in verdicts.items()}
+        rows[index] = replace(row, verdict=estimates[row.metric], estimates=estimates)
+    places = [{"system": row.system} for row in rows]
+    findings = find(tables[estimated[0].name], ask(places, places[:baselines]), settings.test, settings.level)
+    return Compared(rows, [metric.scale for metric in metrics], findings)

@@ -10,7 +10,8 @@ type Json = dict[str, Any]
 
 ESTIMATED = "bleu"
 """Its interval and deviation have fields of their own, whichever metric is the main one."""
-_OF_ONE_RUN = ("model", "hypotheses", "error", "environment", "train_steps", "train_seconds", "train_cpu_seconds")
+_OF_ONE_RUN = ("model", "hypotheses", "dev_hypotheses", "length_penalty", "error", "environment")
+_OF_ONE_RUN += ("train_steps", "train_seconds", "train_cpu_seconds")
 _OVER_SEEDS = ("runs", "pretrainings", "score", "score_deviation", "score_interval", "bleu", "bleu_deviation")
 _OVER_SEEDS += ("bleu_interval", "p_value", "p_holm", "significant", "comparisons")
 
@@ -66,6 +67,8 @@ def _everything(row: Row) -> Json:
         "published_bleu": row.published.scores.get("bleu"),
         "published_significant": row.published.significant,
         "published_off_target": row.published.off_target,
+        "dev_score": row.dev_scores.get(row.metric),
+        "dev_scores": row.dev_scores,
         "dev_loss": training and training.dev_loss,
         "dev_accuracy": training and training.dev_accuracy,
         "train_pairs": training and training.pairs,
@@ -74,6 +77,8 @@ def _everything(row: Row) -> Json:
         "train_cpu_seconds": training and training.cpu_seconds,
         "model": row.model,
         "hypotheses": row.hypotheses,
+        "dev_hypotheses": row.dev_hypotheses,
+        "length_penalty": row.length_penalty,
         "tuned": row.tuned,
         "parser": row.parser,
         "environment": training and training.environment,

@@ -6,24 +6,31 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
+from ..graph.digests import digest
 from ..graph.graph import ancestry
+from ..graph.outputs import Ref
 from ..metrics.metric import Scale
-from ..planning.plan import Cell, Evaluation, Plan
-from ..statistics.comparisons import System, judge
+from ..planning.plan import Cell, Evaluation, Plan, Repeat
+from ..spec.axes import SEED_AXES
+from ..statistics.comparisons import judge
+from ..statistics.findings import Finding
 from ..statistics.significance import Run
+from ..statistics.systems import System
+from ..statistics.variation import Variation, measure_variation
+from ..steps.evaluation import SegmentStatistics
 from ..steps.japanese import Parse
+from ..steps.outputs import Text
+from .findings import findings
 from .means import mean_row
 from .records import ESTIMATED
 from .rows import Row, Training
 from .table import StoredStatistics, Sweep
 
-SEED_AXES = ("seed", "pretraining.seed")
-
 
 @lru_cache(1 << 14)
-def _run(statistics: StoredStatistics, scale: Scale, resamples: int) -> Run:
+def _run(statistics: StoredStatistics, scale: Scale, resamples: int, seed: int, model: str, start: str | None) -> Run:
     """The table is worked out again whenever a cell ends."""
-    return Run(statistics.load, scale, resamples)
+    return Run(statistics.load, scale, resamples, seed=seed, model=model, pretraining=start)
 
 
 def _training(sweep: Sweep, cell: Cell) -> Training | None:
@@ -48,13 +55,23 @@ def parser_of(sweep: Sweep, steps: Collection[str]) -> str | None:
     return next((found.parser for found in parses if found), None)
 
 
+def _file_of(sweep: Sweep, text: Ref[Text] | None) -> str | None:
+    return f"{entry.name}/{entry.names[0]}" if text and (entry := sweep.entry(text.id)) else None
+
+
+def _digest_of(sweep: Sweep, references: Sequence[Ref[Text]]) -> str | None:
+    if not references or sweep.missing(references):
+        return None
+    contents = [sweep.known[text.id].content() for text in references]
+    return digest(contents) if contents[1:] else contents[0]
+
+
 def _plain_row(sweep: Sweep, cell: Cell, evaluation: Evaluation) -> Row:
-    plan, steps = sweep.plan, evaluation.last_steps
-    scores = {name: sweep.get(ref) for name, ref in evaluation.scores.items()}
-    model, hypotheses, references = (
-        sweep.entry(ref.id) for ref in (cell.model, evaluation.hypotheses, evaluation.reference)
-    )
-    behind = plan.needed_for([*evaluation.scores.values()])
+    plan, steps, model = sweep.plan, evaluation.last_steps, sweep.entry(cell.model.id)
+    scores = {scale.name: sweep.get(evaluation.scores.get(scale.name)) for scale in plan.metrics}
+    dev = None if evaluation.pivot else cell.dev.get(evaluation.direction)
+    dev_scores = {name: sweep.get(ref) for name, ref in dev.scores.items()} if dev else {}
+    behind = plan.needed_for([evaluation.hypotheses, *evaluation.scores.values()])
     return Row(
         axes=cell.axes,
         direction=evaluation.direction,
@@ -67,13 +84,16 @@ def _plain_row(sweep: Sweep, cell: Cell, evaluation: Evaluation) -> Row:
         scores={name: found and found.score for name, found in scores.items()},
         signatures={name: found and found.signature for name, found in scores.items()},
         details={name: value for found in scores.values() if found for name, value in found.details.items()},
-        references=references and references.content(),
+        references=_digest_of(sweep, evaluation.references),
         languages=sweep.get(evaluation.languages),
         reference_languages=sweep.get(evaluation.reference_languages),
         published=evaluation.published,
         training=_training(sweep, cell),
         model=model.name if model and model.whole else None,
-        hypotheses=hypotheses and f"{hypotheses.name}/{hypotheses.names[0]}",
+        hypotheses=_file_of(sweep, evaluation.hypotheses),
+        dev_scores={name: found and found.score for name, found in dev_scores.items()},
+        dev_hypotheses=_file_of(sweep, dev and dev.hypotheses),
+        length_penalty=penalty.value if (penalty := sweep.get(cell.penalty)) else None,
         tuned=tuned.winner if (tuned := sweep.get(cell.search)) else None,
         parser=parser_of(sweep, [cell.pretraining.id]) if cell.pretraining else None,
         data_sha256={plan.nodes[step].label: plan.origins[step].digests for step in behind if step in plan.origins},
@@ -92,7 +112,7 @@ class Result:
     @property
     def identity(self) -> str:
         """The same for results that are one experiment."""
-        return self.evaluation.scores[self.row.metric].id
+        return self.evaluation.scores.get(self.row.metric, self.evaluation.hypotheses).id
 
 
 def seed_axes(plan: Plan) -> list[str]:
@@ -118,6 +138,11 @@ def _finished(members: Sequence[Result]) -> list[Result]:
     return [member for member in members if member.row.status == "done"]
 
 
+def _distinct(members: Sequence[Result]) -> list[Result]:
+    """A model from scratch is the same under every `pretraining.seed`, and counts once."""
+    return list({member.identity: member for member in members}.values())
+
+
 def _mean(members: Sequence[Result], over: Collection[str]) -> Row:
     """Of the seeds that have ended. Each pre-training counts once."""
     done = _finished(members)
@@ -140,47 +165,82 @@ class Results:
             for evaluation in cell.evaluations
         ]
         self._tables: dict[tuple[str, ...], dict[str, Row]] = {}
+        self._known_systems: dict[tuple[tuple[str, ...], str], list[System]] = {}
+
+    def _run(self, score: Ref[SegmentStatistics], scale: Scale, seed: int, trained: Cell | Repeat) -> Run:
+        statistics, start = StoredStatistics.of(self.sweep.known[score.id]), trained.pretraining
+        return _run(statistics, scale, self.plan.compare.resamples, seed, trained.training.id, start and start.id)
+
+    def _repeats(self, member: Result) -> list[Run]:
+        place = member.cell.evaluations.index(member.evaluation)
+        scores = ((repeat, repeat.scores[place]) for repeat in member.cell.repeats)
+        return [self._run(ref, self.main, repeat.seed, repeat) for repeat, ref in scores if ref and self.sweep.get(ref)]
 
     def _system(self, members: list[Result], over: Collection[str], scale: Scale) -> System:
-        groups: dict[object, list[Run]] = {}
-        for member in (done := _finished(members)):
-            statistics = StoredStatistics.of(self.sweep.known[member.evaluation.scores[scale.name].id])
-            groups.setdefault(member.cell.pretraining, []).append(_run(statistics, scale, self.plan.resamples))
-        identity, name = frozenset(member.identity for member in members), _without(members[0].cell.axes, over)
-        return System(identity, name, list(groups.values()), done[-1].row.basis if done else None)
+        done, first = [member for member in _finished(members) if member.evaluation.scores], members[0]
+        return System(
+            identity=frozenset(member.identity for member in members),
+            name=_without(first.cell.axes, over),
+            runs=[self._run(one.evaluation.scores[scale.name], scale, one.cell.axes["seed"], one.cell) for one in done],
+            basis=done[-1].row.basis if done else None,
+            pool=first.cell.pool(first.evaluation),
+            repeats=[run for member in done if scale == self.main for run in self._repeats(member)],
+        )
 
     def _baselines(self, members: list[Result], over: Collection[str], index_of: dict[str, int]) -> list[int | None]:
         baselines: list[int | None] = [None] * len(self.plan.against)
-        for member in members:
+        for member in (member for member in members if member.evaluation.scores):
             for number, index in enumerate(member.cell.baselines):
                 if index is not None:
                     baselines[number] = index_of.get(_place(self.plan.cells[index], member.evaluation, over))
         return baselines
 
+    def _groups(self, over: tuple[str, ...]) -> dict[str, list[Result]]:
+        groups: dict[str, list[Result]] = {}
+        for result in self.all:
+            groups.setdefault(_place(result.cell, result.evaluation, over), []).append(result)
+        return groups
+
+    def _systems(self, over: tuple[str, ...], scale: Scale) -> list[System]:
+        """Only by the main metric have they baselines."""
+        if (over, scale.name) not in self._known_systems:
+            groups = self._groups(over)
+            index_of = {place: index for index, place in enumerate(groups)}
+            self._known_systems[over, scale.name] = [
+                replace(
+                    self._system(_distinct(members), over, scale),
+                    baselines=self._baselines(members, over, index_of) if scale == self.main else (),
+                )
+                for members in groups.values()
+            ]
+        return self._known_systems[over, scale.name]
+
+    @cached_property
+    def _variation(self) -> Variation:
+        """Over all the seeds, so that a table which shows them one by one knows it too."""
+        return measure_variation(self._systems(tuple(self.seed_axes), self.main))
+
     def _table(self, over: tuple[str, ...]) -> dict[str, Row]:
         if over in self._tables:
             return self._tables[over]
-        plan, groups = self.plan, dict[str, list[Result]]()
-        for result in self.all:
-            groups.setdefault(_place(result.cell, result.evaluation, over), []).append(result)
-        index_of = {place: index for index, place in enumerate(groups)}
-        # A model from scratch is the same under every `pretraining.seed`, and counts once.
-        distinct = [list({member.identity: member for member in members}.values()) for members in groups.values()]
-        systems = [
-            replace(self._system(runs, over, self.main), baselines=self._baselines(members, over, index_of))
-            for runs, members in zip(distinct, groups.values(), strict=True)
-        ]
-        verdicts = {self.main.name: judge(systems, plan.test, plan.level)}
+        plan, rows = self.plan, {}
+        verdicts = {
+            self.main.name: judge(
+                self._systems(over, self.main), plan.compare.test, plan.compare.level, self._variation
+            )
+        }
         for scale in plan.metrics[1:]:
             if scale.name == ESTIMATED:
-                verdicts[scale.name] = judge(
-                    [self._system(runs, over, scale) for runs in distinct], plan.test, plan.level
-                )
-        rows = []
-        for index, runs in enumerate(distinct):
+                verdicts[scale.name] = judge(self._systems(over, scale), plan.compare.test, plan.compare.level)
+        for index, (place, members) in enumerate(self._groups(over).items()):
             estimates = {name: found[index] for name, found in verdicts.items()}
-            rows.append(replace(_mean(runs, over), verdict=estimates[self.main.name], estimates=estimates))
-        return self._tables.setdefault(over, dict(zip(groups, rows, strict=True)))
+            mean = _mean(_distinct(members), over)
+            rows[place] = replace(mean, verdict=estimates[self.main.name], estimates=estimates)
+        return self._tables.setdefault(over, rows)
+
+    @cached_property
+    def findings(self) -> list[Finding | None]:
+        return findings(self.plan, self.table(), self._systems(tuple(self.seed_axes), self.main))
 
     def table(self, over: Collection[str] | None = None) -> list[Row]:
         """A row for each mean over these axes: by default, over all the seeds."""

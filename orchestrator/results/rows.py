@@ -62,13 +62,18 @@ class Row(Scored):
     pivot: str | None
     error: str | None
     references: str | None
-    """Their digest."""
+    """Their digest. None for a test set that has only a source."""
     languages: Languages | None
     reference_languages: Languages | None
     training: Training | None
     model: str | None
     """None too if its files have been deleted."""
     hypotheses: str | None
+    dev_scores: dict[str, float | None]
+    """Of its direction, if the model has dev text in that."""
+    dev_hypotheses: str | None
+    length_penalty: float | None
+    """The one that was chosen on dev."""
     tuned: dict[str, Any] | None
     parser: str | None
     data_sha256: dict[str, list[str]]
@@ -81,6 +86,10 @@ class Row(Scored):
     def place(self) -> Axes:
         """All that a table can have down its side or across."""
         return self.axes | {"direction": self.direction, "test_set": self.test_set}
+
+    @property
+    def route(self) -> str:
+        return f"through {self.pivot}" if self.pivot else "zero-shot" if self.zero_shot else ""
 
     @property
     def basis(self) -> tuple[str | None, str | None]:

@@ -44,8 +44,8 @@ class Course:
     def prepare_text(self, on_surveyed: Callable[[], None]) -> bool:
         """Raises `InputError` for text that cannot be used. False if a file could not be read for another cause."""
         plan, reads = self._plan, self._plan.all(Read)
-        held_out = [corpus.sides | corpus.references for corpus in plan.corpora if not corpus.clean]
-        self._scheduler.run(reads, with_files=[text for sides in held_out for text in sides.values()], strict=True)
+        held_out = [text for corpus in plan.corpora if not corpus.clean for _, text in corpus.texts]
+        self._scheduler.run(reads, with_files=held_out, strict=True)
         if self._state.missing(reads):
             return False
         self._checks.corpora()
@@ -62,5 +62,6 @@ class Course:
         """The files that reports show are made again if they have been deleted. Those that take the space are not."""
         evaluations = [evaluation for cell in self._cells for evaluation in cell.evaluations]
         shown = [ref for evaluation in evaluations for ref in (evaluation.hypotheses, *evaluation.scores.values())]
+        shown += [ref for cell in self._cells for repeat in cell.repeats for ref in repeat.last_steps]
         models = [cell.model for cell in self._cells] if self._restore else []
-        self._scheduler.run([ref for cell in self._cells for ref in cell.last_steps], with_files=[*shown, *models])
+        self._scheduler.run([ref for cell in self._cells for ref in cell.with_repeats], with_files=[*shown, *models])

@@ -64,7 +64,7 @@ def _run_trial(config: dict[str, Task], worker: Worker) -> Any:
 
 
 def _resources(capacity: Capacity, wanted: ResourceSettings, config: dict[str, Task]) -> tune.PlacementGroupFactory:
-    memory = config["task"].steps[0].estimate.memory or float("inf")
+    memory = max(step.estimate.memory for step in config["task"].steps) or float("inf")
     return tune.PlacementGroupFactory([capacity.request(wanted, memory)[0]])
 
 

@@ -14,6 +14,8 @@ from .settings import as_list
 Axes = dict[str, Any]
 Filter = dict[str, list[Any]]
 
+SEED_AXES = ("seed", "pretraining.seed")
+"""Their values are repetitions of one experiment."""
 _UNITS = {"M": 1_000_000, "K": 1000, "": 1}
 
 

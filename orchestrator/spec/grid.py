@@ -36,6 +36,8 @@ class Grid:
     against: list[Axes]
     baselines: list[tuple[int | None, ...]]
     """For each cell and each of `against`, the index of the cell that it is tested against."""
+    asked: list[Axes]
+    """The baselines of the findings: by default, the first value of each axis that tells methods apart."""
 
 
 def _check_cell_setting(place: str, dotted: str, also: str = "") -> None:
@@ -71,9 +73,17 @@ def _overrides(spec: Spec, axes: Filter) -> list[tuple[Filter, dict[str, Any]]]:
     return overrides
 
 
+def _first_methods(axes: Filter, cells: list[GridCell]) -> Axes:
+    def is_method(axis: str) -> bool:
+        return axis not in ("task", "size") and not axis.endswith("seed") and not axis.startswith("scoring.")
+
+    return {axis: cells[0].axes[axis] for axis, values in axes.items() if len(values) > 1 and is_method(axis)}
+
+
 def _against(spec: Spec, axes: Filter, cells: list[GridCell]) -> list[Axes]:
     if spec.compare.against is None:
-        return [{axis: cells[0].axes[axis] for axis in ("pretrain", "tags") if len(axes[axis]) > 1}]
+        first = _first_methods(axes, cells)
+        return [{axis: value for axis, value in first.items() if axis in STANDARD_AXES} or first]
     baselines: list[Axes] = []
     for written in filter(None, as_list(spec.compare.against)):
         wanted = cell_filter("compare.against", written, axes)
@@ -125,4 +135,7 @@ def expand(written: dict[str, Any]) -> Grid:
             if not any(matches(cell, match) for cell in everything):
                 log.warning("%s.%d matches no cell", section, index)
     against = _against(spec, axes, cells)
-    return Grid(spec, cells, against, list(zip(*(_baselines(cells, values, axes) for values in against), strict=True)))
+    baselines = list(zip(*(_baselines(cells, values, axes) for values in against), strict=True))
+    return Grid(
+        spec, cells, against, baselines, [_first_methods(axes, cells)] if spec.compare.against is None else against
+    )

@@ -27,11 +27,53 @@ class TaskSettings:
 
 
 @dataclass(frozen=True)
+class EmbeddingSettings:
+    model: str = setting(MISSING, "A sentence-transformers model: its name on Hugging Face, or a folder.")
+    revision: str | None = setting(None, "A commit, tag or branch on Hugging Face. By default the latest commit.")
+    against: Literal["reference", "source"] = setting(
+        "reference", "An output is set against its `reference` or `source`."
+    )
+
+
+@dataclass(frozen=True)
+class CommandSettings:
+    run: list[str] = setting(MISSING, "The program and its arguments, with [placeholders](metrics.md#a-command).")
+    folder: str = setting(".", "Where it runs, from the spec's folder. Relative paths in `run` start there.")
+    pattern: str | None = setting(
+        None, "A regular expression whose one group is a segment's score. By default each line is a number."
+    )
+    version: str = setting("", "Goes into the signature. Change it to score again, as after upgrading the program.")
+    lower_is_better: bool = setting(False, "It measures errors.")
+    lowest: float | None = setting(None, "The least score that a segment can have.")
+    highest: float | None = setting(None, "The greatest.")
+    decimals: int = setting(3, "Shown in tables.", ge=0, le=10)
+    timeout: float = setting(21_600.0, "Seconds after which the program is stopped, and the score fails.", gt=0)
+
+
+@dataclass(frozen=True)
 class ScoringSettings:
+    metric: str = setting(
+        "bleu",
+        "The [main metric](metrics.md): `bleu`, `chrf`, `chrf++`, `ter`, `spbleu`, `ribes`, `labse`, a name from "
+        "`embeddings` or `commands`, or `module:function`.",
+        neutral="bleu",
+    )
+    also: str | list[str] = setting(
+        lambda: ["chrf", "ribes"],
+        "Further metrics; by default `[chrf, ribes]`. BLEU and chrF are always scored.",
+        neutral=["chrf", "ribes"],
+    )
+    spbleu_model: str | None = setting(
+        None, "The SentencePiece model of `spbleu`, from the spec's folder.", neutral=None
+    )
+    embeddings: dict[str, EmbeddingSettings] = setting(
+        dict, "Similarities of sentence embeddings, by name.", neutral={}
+    )
+    commands: dict[str, CommandSettings] = setting(dict, "Programs that score each segment, by name.", neutral={})
     tokenize: Tokeniser | dict[str, Tokeniser] = setting(
         dict, "sacreBLEU's tokeniser, or one per language. By default [the language's](statistics.md#scores)."
     )
-    lowercase: bool = setting(False, "Ignore case in BLEU, chrF and RIBES.")
+    lowercase: bool = setting(False, "Ignore case in BLEU, spBLEU, chrF, chrF++ and RIBES. TER always does.")
     detector: Literal["learnt", "langdetect"] | None = setting(
         None,
         "What tells a line's language: one `learnt` from the training text, or `langdetect`, as in the typology paper. "
@@ -58,12 +100,15 @@ class CompareSettings:
     against: dict[str, Any] | list[dict[str, Any]] | None = setting(
         None,
         "Each cell is tested against the cell that differs only in having these axis values. "
-        "A list gives up to four baselines. By default, the first `pretrain` and `tags`. `{}` tests nothing.",
+        "A list gives up to four baselines. By default, the first `pretrain` and `tags`, "
+        "or else the first value of each dotted axis. `{}` tests nothing.",
     )
-    level: float = setting(0.05, "A better BLEU is significant when p is below this.", gt=0, lt=1)
+    level: float = setting(0.05, "A better score is significant when p is below this.", gt=0, lt=1)
     resamples: int = setting(1000, "Resamples, or shuffles, of the test sentences.", ge=100, le=100_000)
-    test: Literal["bootstrap", "randomisation"] = setting(
-        "bootstrap", "Between two single runs: the paired `bootstrap`, or approximate `randomisation`."
+    test: Literal["runs", "bootstrap", "randomisation"] = setting(
+        "runs",
+        "`runs` counts the test sentences and the variation between runs, and marks with †. The papers' paired "
+        "`bootstrap` and approximate `randomisation` count only the sentences between single runs, and mark with `*`.",
     )
 
 
@@ -118,7 +163,7 @@ class ResourceSettings:
     micro_batch_tokens: int | None = setting(
         None, "Accumulate gradients over passes of at most this many tokens.", ge=1
     )
-    fast_gpu: bool = setting(False, "Take the [fast path](gpu.md), which has not run on a GPU.")
+    fast_gpu: bool = setting(True, "On a GPU, take the [fast path](gpu.md) if it passes its check there.")
     checkpoint_seconds: float = setting(180.0, "A training that is interrupted loses at most this much work.", ge=0)
 
 
@@ -142,8 +187,8 @@ class Spec:
     typology: TypologySettings = setting(TypologySettings, "The features behind Typ-insert's tags.")
     pretraining: PretrainingSettings = setting(PretrainingSettings, "Training on monolingual text.")
     training: TrainingSettings = setting(TrainingSettings, "Training, or fine-tuning, on parallel text.")
-    decoding: DecodingSettings = setting(DecodingSettings, "Beam search.")
-    scoring: ScoringSettings = setting(ScoringSettings, "BLEU, chrF, RIBES and the off-target rate.")
+    decoding: DecodingSettings = setting(DecodingSettings, "How outputs are [searched for](decoding.md).")
+    scoring: ScoringSettings = setting(ScoringSettings, "[Metrics](metrics.md), and the off-target rate.")
     search: SearchSettings = setting(SearchSettings, "Tuning on dev, before the grid is trained.")
     compare: CompareSettings = setting(CompareSettings, "The significance test.")
     published: PublishedSettings = setting(PublishedSettings, "Numbers to show beside this sweep's.")

@@ -5,37 +5,17 @@ from dataclasses import dataclass, field, replace
 from statistics import stdev
 from typing import Any
 
-from .seeds import Runs, over_seeds
+from .estimates import Estimate, Unmeasured, mean_gain, mean_score
 from .significance import TESTS, beyond_resamples, holm, interval
-
-LEAST_LINES = 10
-"""Resamples of fewer hardly differ, so that chance would pass for a real gain."""
-
-
-@dataclass(frozen=True)
-class System:
-    identity: Hashable
-    """The same for systems that are one experiment."""
-    name: Any
-    groups: Runs
-    """The runs that exist so far."""
-    basis: Hashable = None
-    """The references and the way of scoring. Systems that differ in this are not compared."""
-    baselines: Sequence[int | None] = ()
-    """Indices in the table."""
-
-    @property
-    def runs(self) -> int:
-        return sum(map(len, self.groups))
-
-    @property
-    def lines(self) -> int | None:
-        return self.groups[0][0].lines if self.runs else None
+from .systems import System
+from .variation import Variation, measure_variation
 
 
 @dataclass(frozen=True)
 class Comparison:
     test: str
+    """What p and the interval count. `runs`: all that varies. `seeds`: all but the pre-trainings. `bootstrap` and
+    `randomisation`: only the sentences."""
     gain: float
     """The system's score less the baseline's."""
     gain_interval: list[float]
@@ -45,6 +25,8 @@ class Comparison:
     significant: bool = False
     family: int = 1
     """The number of tests that `p_holm` is corrected for."""
+    unmeasured: Unmeasured | None = None
+    """What the `runs` test needs and the table lacks. The comparison is then not significant, and `p_holm` is 1."""
 
 
 @dataclass(frozen=True)
@@ -59,35 +41,47 @@ class Verdict:
     """With each baseline."""
 
 
-def _estimate(system: System) -> Verdict:
+def _summary(system: System, variation: Variation) -> Verdict:
     if not system.runs:
         return Verdict()
-    first = system.groups[0][0]
-    if system.runs == 1:
+    first = system.runs[0]
+    if len(system.runs) == 1:
         return Verdict(1, first.lines, interval=interval(first.resampled))
-    mean, deviation = over_seeds(system.groups), stdev(run.score for group in system.groups for run in group)
-    return Verdict(system.runs, first.lines, mean.value, deviation, list(map(first.scale.clipped, mean.interval)))
+    mean, deviation = mean_score(system, variation), stdev(run.score for run in system.runs)
+    return Verdict(len(system.runs), first.lines, mean.value, deviation, list(map(first.scale.clipped, mean.interval)))
 
 
-def _difference(system: System, baseline: System, test: str, level: float) -> Comparison | None:
+def counted(gain: Estimate) -> str:
+    """The name of the test that this estimate amounts to."""
+    return {None: "runs", "pretrainings": "seeds", "runs": "bootstrap"}[gain.unmeasured]
+
+
+def _difference(system: System, baseline: System, variation: Variation, test: str, level: float) -> Comparison | None:
     """Its `p_holm` is still to be corrected."""
-    if not (system.runs and baseline.runs) or system.basis != baseline.basis or (system.lines or 0) < LEAST_LINES:
+    if not system.can_be_tested_against(baseline):
         return None
-    ours, theirs = system.groups[0][0], baseline.groups[0][0]
-    if system.runs == baseline.runs == 1:
+    ours, theirs = system.runs[0], baseline.runs[0]
+    if test != "runs" and len(system.runs) == len(baseline.runs) == 1:
         p_value, gains = TESTS[test](ours, theirs), interval(ours.resampled - theirs.resampled)
         fine = beyond_resamples(p_value, ours, theirs, test)
         found = Comparison(test, ours.score - theirs.score, gains, p_value, fine)
     else:
-        mean = over_seeds(system.groups, baseline.groups)
-        found = Comparison("seeds", mean.value, mean.interval, mean.p_value, mean.p_value)
-    return replace(
-        found, baseline=baseline.name, significant=ours.scale.sign * found.gain > 0 and found.p_value < level
-    )
+        gain = mean_gain([(system, baseline)], variation)
+        p_value = gain.p_value
+        found = Comparison(counted(gain), gain.value, gain.interval, p_value, p_value)
+        if test == "runs" and gain.unmeasured:
+            return replace(found, baseline=baseline.name, p_holm=1.0, unmeasured=gain.unmeasured)
+    better = ours.scale.sign * found.gain > 0
+    return replace(found, baseline=baseline.name, significant=better and found.p_value < level)
 
 
-def judge(systems: Sequence[System], test: str, level: float) -> list[Verdict]:
-    """Holm's correction is over all the tests that could earn a mark. One that cannot be made yet counts as p = 1."""
+def judge(systems: Sequence[System], test: str, level: float, variation: Variation | None = None) -> list[Verdict]:
+    """`test` is `runs`, or one of `TESTS`, which then serves wherever both sides have one run.
+
+    Holm's correction is over all the tests that could earn a mark. One that cannot be made yet counts as p = 1.
+    By default the `variation` is that among these systems' runs.
+    """
+    variation = variation or measure_variation(systems)
     family: dict[tuple[Hashable, Hashable], float] = {}
     table: list[list[tuple[tuple[Hashable, Hashable], Comparison] | None]] = []
     for system in systems:
@@ -96,7 +90,8 @@ def judge(systems: Sequence[System], test: str, level: float) -> list[Verdict]:
             if index is None:
                 table[-1].append(None)
                 continue
-            found, pair = _difference(system, systems[index], test, level), (system.identity, systems[index].identity)
+            found = _difference(system, systems[index], variation, test, level)
+            pair = system.identity, systems[index].identity
             table[-1].append((pair, found) if found else None)
             if pair[0] != pair[1]:
                 family[pair] = found.p_holm if found else 1.0
@@ -106,6 +101,6 @@ def judge(systems: Sequence[System], test: str, level: float) -> list[Verdict]:
         return replace(found, p_holm=max(found.p_value, corrected.get(pair, 1.0)), family=len(family))
 
     return [
-        replace(_estimate(system), comparisons=[tested and with_holm(*tested) for tested in tests])
+        replace(_summary(system, variation), comparisons=[tested and with_holm(*tested) for tested in tests])
         for system, tests in zip(systems, table, strict=True)
     ]

@@ -4,7 +4,7 @@ sacreBLEU gives two identical systems its lowest p-value; here a tie has p = 1.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cache, lru_cache
 
 import numpy as np
@@ -39,7 +39,22 @@ def _sums(counts: np.ndarray, statistics: np.ndarray) -> np.ndarray:
 class Run:
     """One model's translation of a test set. `statistics` reads those of its lines, which are not kept."""
 
-    def __init__(self, statistics: Callable[[], np.ndarray], scale: Scale, resamples: int) -> None:
+    def __init__(
+        self,
+        statistics: Callable[[], np.ndarray],
+        scale: Scale,
+        resamples: int,
+        *,
+        seed: Hashable = None,
+        model: Hashable = None,
+        pretraining: Hashable = None,
+    ) -> None:
+        self.seed = seed
+        """Runs with the same seed are paired. None pairs with nothing."""
+        self.model = object() if model is None else model
+        """The same for one trained model in every direction, on every test set and however it is decoded."""
+        self.pretraining = pretraining
+        """The trained ancestor that other runs may share. None for a model from scratch."""
         self.statistics, self.scale, counts = statistics, scale, statistics()
         self.lines = len(counts)
         self.score = float(scale.score(counts.sum(0)))

@@ -9,11 +9,11 @@ import numpy as np
 from ...datasets.language import parse_language
 from ..graph.job import Job
 from ..graph.outputs import Output, Ref
-from ..graph.step import Step
+from ..graph.step import Place, Step
+from ..metrics.averaged import Averaged
 from ..metrics.learnt_detector import LINES_PER_LANGUAGE, Detector, learn_detector
 from ..metrics.metric import Metric
 from ..metrics.off_target import candidates, detect_languages
-from ..metrics.references import where_referenced
 from .outputs import Kept, Text
 from .text import drawn_lines
 
@@ -35,16 +35,32 @@ class Score(Step[SegmentStatistics]):
     kind, version, output, follows = "score", 3, SegmentStatistics, True
 
     metric: Metric
-    metric_name: str
     hypotheses: Ref[Text]
-    references: Ref[Text]
+    references: list[Ref[Text]]
+    sources: Ref[Text] | None = None
 
     def run(self, job: Job) -> SegmentStatistics:
-        references = list(job[self.references])
-        found = self.metric.measure(where_referenced(list(job[self.hypotheses]), references), references)
+        references, sources = [list(job[text]) for text in self.references], self.sources and list(job[self.sources])
+        found = self.metric.measure(list(job[self.hypotheses]), references, sources)
         np.save(job.out / "statistics.npy", found.statistics)
         job.log(f"{self.metric.scale.title} {found.score:.2f}  {found.signature or ''}")
         return SegmentStatistics(score=found.score, signature=found.signature, details=found.details)
+
+
+class _ScoreApart(Score):
+    """It may load a model, which should not sit in a trial's memory."""
+
+    follows = False
+
+
+class _ScoreBesideFiles(_ScoreApart):
+    place = Place.READER
+
+
+def score_step(label: str, metric: Metric, source: Ref[Text], output: Ref[Text], references: list[Ref[Text]]) -> Score:
+    kind = _ScoreBesideFiles if metric.needs_users_files else _ScoreApart if isinstance(metric, Averaged) else Score
+    sources = source if metric.needs_sources else None
+    return kind(label=label, metric=metric, hypotheses=output, references=references, sources=sources)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
+from ...models.mbr import Utility
 from ...models.regimen import Regimen
 from ...models.settings import DecodingSettings, OptimisationSettings, Recipe
 from ..graph.job import Job, Machine
@@ -68,6 +69,9 @@ class Translates(Protocol):
     ) -> list[str]: ...
 
 
+type Load = Callable[[Path, DecodingSettings, Machine, Utility | None], Translates]
+
+
 class Family(Protocol):
     """A frozen dataclass, whose fields are all that decides a new model. They may be `Ref`s."""
 
@@ -77,7 +81,9 @@ class Family(Protocol):
         """Of a training with so many `tokens` in an epoch."""
         ...
 
+    def decoding_estimate(self, decoding: DecodingSettings) -> Estimate: ...
+
     def train(self, job: Job, lesson: Lesson, regimen: Regimen) -> Model: ...
 
     @staticmethod
-    def load(folder: Path, decoding: DecodingSettings, machine: Machine) -> Translates: ...
+    def load(folder: Path, decoding: DecodingSettings, machine: Machine, utility: Utility | None) -> Translates: ...

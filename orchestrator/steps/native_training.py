@@ -9,6 +9,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from ...models import training
+from ...models.mbr import Utility
 from ...models.model_folder import load_weights, save_model
 from ...models.regimen import Regimen
 from ...models.settings import DecodingSettings
@@ -101,6 +102,6 @@ def train(job: Job, family: Native, lesson: Lesson, regimen: Regimen) -> Model:
     return replace(made, pairs=counts)
 
 
-def load(folder: Path, decoding: DecodingSettings, machine: Machine) -> Translator:
+def load(folder: Path, decoding: DecodingSettings, machine: Machine, utility: Utility | None) -> Translator:
     _use_granted_cores(machine)
-    return Translator(folder, decoding, machine.device, machine.execution.fast)
+    return Translator(folder, decoding, machine.device, utility=utility)

@@ -1,14 +1,19 @@
 """Tunes settings on dev. Each budget of a candidate is a short but annealed training, and an ordinary stored step."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, TypedDict
 
+from ...models.settings import DecodingSettings
 from ..graph.job import Inputs, Job, Journal
 from ..graph.step import Expansion, Place, Step, unkeyed
 from ..spec.search_space import Space, shares
+from .evaluation import Score, score_step
+from .penalty import DevSet
 from .regimen import Prescribe, Tuned
 from .training import Train
+from .translation import Decoding, Translate
 
 
 class Candidate(TypedDict):
@@ -29,6 +34,9 @@ class Search(Step[Tuned]):
     space: Space
     rungs: int
     measure: str
+    """`accuracy` or `loss`, or the title of the metric that judges the translations of `dev`."""
+    dev: list[DevSet]
+    decoding: DecodingSettings | None
     candidates: int
     seed: int
     at_once: int = unkeyed(1)
@@ -40,6 +48,26 @@ class Search(Step[Tuned]):
         prescription = replace(self.prescription, wanted=wanted, share=share)
         estimate = self.training.estimate._replace(work=self.training.estimate.work * share)
         return prescription, replace(self.training, regimen=prescription.ref, estimate=estimate)
+
+    @property
+    def sign(self) -> int:
+        """Negative if less is better."""
+        return self.dev[0].metric.scale.sign if self.dev else 1 if self.measure == "accuracy" else -1
+
+    def judging(self, training: Train) -> Iterator[tuple[Translate, Score]]:
+        for dev in self.dev:
+            assert self.decoding
+            translation = Translate(
+                label=self.label,
+                estimate=training.family.decoding_estimate(self.decoding),
+                model=training.ref,
+                text=dev.source,
+                source=dev.source_language,
+                target=dev.target_language,
+                decoding=Decoding(self.decoding),
+                load=training.family.load,
+            )
+            yield translation, score_step(self.label, dev.metric, dev.source, translation.ref, [dev.reference])
 
     def expansion(self, inputs: Inputs, journal: Journal) -> Expansion:
         from .successive_halving import SuccessiveHalving
@@ -55,7 +83,7 @@ class Search(Step[Tuned]):
         }
         if not last_scores:
             raise RuntimeError("no candidate lasted a whole training; most likely they diverged")
-        best = (max if self.measure == "accuracy" else min)(last_scores, key=last_scores.__getitem__)
+        best = (max if self.sign > 0 else min)(last_scores, key=last_scores.__getitem__)
         winner = self.tried[best]["values"]
         (job.out / "winner.json").write_text(json.dumps(winner, sort_keys=True))
         job.log(f"{winner} won, with dev {self.measure} {last_scores[best]:.2f}")

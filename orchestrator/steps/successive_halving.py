@@ -5,6 +5,7 @@ A search that is run again needs only the list of what it had proposed: whatever
 
 import logging
 from dataclasses import replace
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from ..graph.job import Failure, Journal
 from ..graph.step import Outcomes, Step
 from ..spec.axes import describe
 from ..spec.search_space import REDUCTION, is_whole_number, rounded
+from .evaluation import SegmentStatistics
+from .family import Model
 from .search import Candidate, Search
 
 _CANDIDATES_FAULTS = ("Diverged", "OutOfMemoryError")
@@ -42,7 +45,7 @@ class SuccessiveHalving:
         self._search, self._journal = search, journal
         self._earlier: list[dict[str, Any]] = journal.read() or []
         self._space = {name: _distribution(name, dimension) for name, dimension in search.space.items()}
-        self._sign = 1 if search.measure == "accuracy" else -1
+        self._sign = search.sign
         self._study = optuna.create_study(direction="maximize" if self._sign > 0 else "minimize")
         self._tried: list[Candidate] = []
         self._live: list[tuple[optuna.Trial, Candidate]] = []
@@ -93,16 +96,34 @@ class SuccessiveHalving:
             self._end(trial, candidate)
         self._qualities[rung].append(quality)
 
+    def _steps(self, candidate: Candidate) -> list[Step[Any]]:
+        """Of its next budget."""
+        prescription, training = self._search.budget(candidate["values"], len(candidate["scores"]))
+        return [prescription, training, *(step for steps in self._search.judging(training) for step in steps)]
+
+    def _dev_score(self, candidate: Candidate, outcome: Outcomes) -> float | Failure | None:
+        training = self._search.budget(candidate["values"], len(candidate["scores"]))[1]
+        if not isinstance(model := outcome(training), Model):
+            return model
+        if not self._search.dev:
+            return model.kept[f"dev_{self._search.measure}"]
+        scores = []
+        for _, step in self._search.judging(training):
+            if not isinstance(found := outcome(step), SegmentStatistics):
+                return found
+            scores.append(found.score)
+        return fmean(scores)
+
     def advance(self, outcome: Outcomes) -> list[Step[Any]] | Step[Any] | Failure:
         """A fault that is no candidate's own fails the search, so that it cannot decide the winner."""
         for trial, candidate in list(self._live):
-            ended = outcome(self._search.budget(candidate["values"], len(candidate["scores"]))[1])
+            ended = self._dev_score(candidate, outcome)
             if isinstance(ended, Failure):
                 if not (ended.bad_input or ended.cause.startswith(_CANDIDATES_FAULTS)):
                     return ended
                 self._end(trial, candidate, ended)
-            elif ended:
-                self._judge(trial, candidate, ended.kept[f"dev_{self._search.measure}"])
+            elif ended is not None:
+                self._judge(trial, candidate, ended)
         self._propose()
-        budgets = (self._search.budget(candidate["values"], len(candidate["scores"])) for _, candidate in self._live)
-        return [step for budget in budgets for step in budget] or replace(self._search, tried=self._tried)
+        steps = [step for _, candidate in self._live for step in self._steps(candidate)]
+        return steps or replace(self._search, tried=self._tried)

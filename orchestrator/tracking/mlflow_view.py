@@ -69,7 +69,7 @@ class MlflowView:
     def _save_view(self, runs: list[TrackedRun]) -> None:
         """MLflow's own view hides the cells under their parent, and shows no score. Sorting by one unfolds them."""
         logged = {name for run in runs for name in (*run.metrics, *run.shared)}
-        main, *others = (scale.name for scale in self._plan.metrics)
+        main, *others = (scale.safe_name for scale in self._plan.metrics)
         metrics = (
             main,
             f"{main}_zero_shot",
@@ -126,7 +126,7 @@ class MlflowView:
 
     @staticmethod
     def _still_holds(run: Run, wanted: TrackedRun) -> bool:
-        """A p-value may be added when its baseline ends, but one that has changed or gone needs a new run."""
+        """A test's figures are logged again as other cells end, but one that has gone needs a new run."""
         if run.data.tags.get("mtsweep.identity") != wanted.identity or run.info.status == "RUNNING":
             return False
         changing = {name for point in wanted.curve for name in point} | wanted.shared.keys()
@@ -134,7 +134,7 @@ class MlflowView:
 
     def _attach_report(self, results: Results) -> None:
         """Drawing takes seconds, so it is done only when the results have changed."""
-        spec, report = json.dumps(self._plan.spec, indent=1, ensure_ascii=False), sweep_report(results)
+        spec, report = json.dumps(self._plan.spec, indent=1, ensure_ascii=False), sweep_report(results, metrics=["all"])
         shown = digest([spec, report, sweep_report(results, "json")])
         if self._client.get_run(self._parent).data.tags.get("mtsweep.report") == shown:
             return

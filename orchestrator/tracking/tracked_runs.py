@@ -77,25 +77,25 @@ def _tests(verdict: Verdict) -> Numbers:
         _numbered(name, number): getattr(test, name)
         for number, test in enumerate(verdict.comparisons, 1)
         for name in ("gain", "p_value", "p_holm", "significant")
-        if test
+        if test and (name == "gain" or not test.unmeasured)
     }
 
 
 def _averaged(row: Row, metrics: Sequence[Scale]) -> Numbers:
     """Those that a cell has as a mean over its directions too."""
-    return {scale.name: row.scores[scale.name] for scale in metrics} | {"off_target": row.off_target}
+    return {scale.safe_name: row.scores[scale.name] for scale in metrics} | {"off_target": row.off_target}
 
 
 def _metrics(row: Row, metrics: Sequence[Scale]) -> tuple[Numbers, Numbers]:
     """Those of the cell alone, and those that change as other cells end."""
-    tests, main = _tests(row.verdict), metrics[0].name
-    shared = {name: tests.pop(name) for name in list(tests) if name.startswith("p_holm")}
+    shared, main = _tests(row.verdict), metrics[0].safe_name
     if (mean := row.over_seeds) and mean.verdict.runs:
         means = {"runs": mean.verdict.runs, main: mean.score, f"{main}_deviation": mean.verdict.deviation}
         shared |= {f"over_seeds.{name}": value for name, value in (means | _tests(mean.verdict)).items()}
     others = {"reference_off_target": row.reference_off_target, "length_ratio": row.details.get("length_ratio")}
     published = {f"published_{name}": score for name, score in row.published.scores.items()}
-    return _averaged(row, metrics) | others | published | tests, shared
+    dev = {f"dev_{scale.safe_name}": row.dev_scores.get(scale.name) for scale in metrics}
+    return _averaged(row, metrics) | others | published | dev | {"length_penalty": row.length_penalty}, shared
 
 
 def _means(rows: list[Row], metrics: Sequence[Scale]) -> dict[str, float]:

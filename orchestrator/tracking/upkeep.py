@@ -63,7 +63,7 @@ def _receipt(sweep: Sweep) -> str:
     results, database = Results(sweep), default_database(sweep.store)
     shown = [[run.identity, run.name, run.metrics, run.shared, run.tags] for run in tracked_runs(results)]
     files = [[str(path), path.stat().st_mtime_ns] for path in sorted(database.parent.glob(f"{database.name}*"))]
-    return digest([shown, sweep.plan.spec, sweep_report(results), files])
+    return digest([shown, sweep.plan.spec, sweep_report(results, metrics=["all"]), files])
 
 
 def _receipt_path(sweep: Sweep) -> Path | None:

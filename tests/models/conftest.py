@@ -5,10 +5,12 @@ from random import Random
 import pytest
 import torch
 
+from mtsweep.datasets.vocabulary import END
+from mtsweep.models.model_folder import save_model
 from mtsweep.models.settings import ModelSettings
 from mtsweep.models.transformer import Transformer
 from mtsweep.objectives.example import predict_all, predict_some
-from mtsweep.objectives.tags import MASK
+from mtsweep.objectives.tags import MASK, taggings
 
 
 @pytest.fixture(autouse=True)
@@ -34,6 +36,18 @@ def make_model(vocabulary):
         return model
 
     return make
+
+
+@pytest.fixture
+def wavering_model(make_model, vocabulary, toy_text, tmp_path):
+    """The folder of an untrained model that is always near to ending, so the length penalty decides where it does."""
+    writes = sorted({END}.union(*vocabulary.encode(toy_text["it"])))
+    model = make_model("paper", shaken=True, writes=writes, encoder_layers=1, decoder_layers=1)
+    last_norm = model.decoder[-1].residuals[2].norm
+    last_norm.weight.data[0], last_norm.bias.data[0] = 0, 1
+    model.embedding.weight.data[END, 0] += 4.5
+    save_model(tmp_path, model, taggings("none", ["en"], ["it"]))
+    return tmp_path
 
 
 @pytest.fixture

@@ -1,3 +1,5 @@
+import math
+from collections import Counter
 from itertools import product
 from random import Random
 from types import SimpleNamespace
@@ -5,15 +7,15 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from mtsweep.datasets.errors import InputError
-from mtsweep.datasets.vocabulary import END, FIRST_BYTE, START
-from mtsweep.models import search
-from mtsweep.models.model_folder import save_model
+from mtsweep.datasets.vocabulary import END, START
+from mtsweep.models import search_weights
 from mtsweep.models.packing import Batch
-from mtsweep.models.search import beam_search, top_columns
-from mtsweep.models.translator import Translator
+from mtsweep.models.sampling import draw, sample
+from mtsweep.models.search import beam_search, best_moves, search
+from mtsweep.models.search_weights import SearchWeights
+from mtsweep.models.settings import DecodingSettings
 from mtsweep.objectives.example import predict_all
-from mtsweep.objectives.tags import MASK, taggings
+from mtsweep.objectives.tags import MASK
 
 WORDS = [3, 5, 8]
 
@@ -27,7 +29,7 @@ class Toy(SimpleNamespace):
 def toy(request, make_model, monkeypatch):
     """Writes only `WORDS`: the other pieces are forbidden, or are not in its output layer."""
     narrow = request.param == "narrow"
-    monkeypatch.setattr(search, "NEVER_WRITTEN", [0, START] if narrow else [0, START, 4, 6, 7])
+    monkeypatch.setattr(search_weights, "NEVER_WRITTEN", [0, START] if narrow else [0, START, 4, 6, 7])
     vocabulary, writes = Toy(pieces=9, tags={MASK: 9}), [END, *WORDS] if narrow else None
     return make_model(shaken=True, tied_embeddings=False, vocabulary=vocabulary, writes=writes).eval()
 
@@ -76,6 +78,8 @@ def test_a_model_that_would_rather_say_nothing_says_something(toy, beam):
     toy.output.data[END] = 1
     assert log_probabilities(toy, [3], [])[0, END].exp() > 0.99
     assert [len(output) for output in beam_search(toy, [[3, END], [5, 8, END]], [9, 9], START, beam, 1)] == [1, 1]
+    (drawn,) = sample(SearchWeights(toy), [[3, END]], [9], START, beam, DecodingSettings())
+    assert [len(output) for output, _ in drawn] == [1] * beam
 
 
 def test_the_batch_does_not_change_a_translation(toy):
@@ -86,52 +90,81 @@ def test_the_batch_does_not_change_a_translation(toy):
     assert len(set(map(tuple, alone))) > 3
 
 
-@pytest.mark.parametrize(("columns", "count"), [(16, 5), (48, 5), (1600, 1), (1600, 5), (160, 100)])
-def test_top_columns_are_those_of_topk(columns, count):
+def plain_search(model, source, limit, beam, penalty):
+    """Every ended hypothesis and its score, best first, by the forward pass of training."""
+    live, ended = [(0.0, [])], []
+    for length in range(1, limit + 2):
+        moves = []
+        for score, output in live:
+            following = log_probabilities(model, source, output)[-1].tolist()
+            moves += [(score + following[piece], [*output, piece]) for piece in ([END, *WORDS] if output else WORDS)]
+        moves.sort(reverse=True)
+        considered = moves if length > limit else moves[:beam]
+        ended += [(output[:-1], score / length**penalty) for score, output in considered if output[-1] == END]
+        live = [move for move in moves if move[1][-1] != END][:beam]
+        if len(ended) >= beam and max(score for _, score in ended) >= live[0][0] / length**penalty:
+            break
+    return sorted(ended, key=lambda scored: -scored[1])
+
+
+@pytest.mark.parametrize(("toy", "beam"), [("whole", 2), ("narrow", 4)], indirect=["toy"])
+def test_one_search_gives_each_penaltys_list_of_a_plain_search(toy, beam):
+    toy.decoder_norm.register_forward_hook(lambda module, inputs, states: states.index_fill(1, torch.tensor(0), 1))
+    toy.output.data[END, 0] += 2  # so that outputs end before their limits
+    penalties, batch, limits = [0, 1, 2.5], sources(4, seed=1), [11, 3, 9, 6]
+    found = search(SearchWeights(toy), [[*source, END] for source in batch], limits, START, beam, penalties)
+    for trellis, source, limit in zip(found, batch, limits, strict=True):
+        for penalty in penalties:
+            outputs, scores = zip(*trellis.ranked(penalty), strict=True)
+            wanted, wanted_scores = zip(*plain_search(toy, source, limit, beam, penalty), strict=True)
+            assert outputs == wanted
+            assert scores == pytest.approx(wanted_scores, abs=1e-4)
+    assert any(len(set(trellis.steps.values())) > 1 for trellis in found)
+
+
+@pytest.mark.parametrize(("end", "live", "beam"), [(16, 1, 5), (48, 5, 5), (1600, 1, 1), (1600, 5, 5), (160, 3, 100)])
+def test_the_best_moves_are_those_of_topk(end, live, beam):
     torch.manual_seed(0)
-    x = torch.randn(40, columns)
-    x[0, :: columns // 16] += 10  # all in one block
-    top, found = top_columns(x, count)
-    assert found.sort().values.equal(x.topk(count).indices.sort().values)
-    assert top.equal(x.gather(1, found))
+    logits, scores = torch.randn(8 * live, end + 3), torch.randn(8, live)
+    logits[0, : end : end // 16] += 10  # all in one block
+    logits[1, -1] = 200  # a piece that is never written has all the probability
+    after = scores[:, :, None] + (logits * math.log(2)).log_softmax(1).view(8, live, -1)
+    wanted = after[:, :, :end].flatten(1).topk(beam)
+    endings, top, parents, columns = best_moves(logits, end, scores, beam)
+    torch.testing.assert_close((endings, top), (after[:, :, end], wanted.values))
+    assert (parents * end + columns).equal(wanted.indices)
 
 
-@pytest.fixture
-def translator(make_model, tmp_path):
-    """Its model would write line feeds if it could."""
-    model = make_model(shaken=True, tied_embeddings=False)
-    model.decoder_norm.weight.data[0] = 100
-    model.output.data[:, 0] = 0
-    model.output.data[[FIRST_BYTE + 10, FIRST_BYTE + 13], 0] = torch.tensor([1.0, -1.0])
-    save_model(tmp_path, model, taggings("Target", ["en"], ["it", "nl"]))
-    return Translator(tmp_path)
+@pytest.mark.parametrize(
+    ("settings", "wanted"),
+    [
+        ({}, [0.1, 0.4, 0.05, 0.25]),
+        ({"top_k": 2}, [0, 0.4, 0, 0.25]),
+        ({"top_k": 9, "epsilon": 0.06}, [0.1, 0.4, 0, 0.25]),
+        ({"epsilon": 0.9}, [0, 1, 0, 0]),
+        ({"epsilon": 0.06, "temperature": 0.5}, [0.1**2, 0.4**2, 0, 0.25**2]),
+        ({"temperature": 1e-6}, [0, 1, 0, 0]),
+    ],
+)
+def test_pieces_are_drawn_by_their_truncated_probabilities(settings, wanted):
+    logits, uniform = torch.tensor([0.1, 0.4, 0.05, 0.25]).log2() + 7, torch.linspace(1e-7, 1, 1000)[:, None]
+    drawn = draw(logits.repeat(1000, 1), torch.tensor([[7.0]]), uniform, DecodingSettings(**{"epsilon": 0} | settings))
+    shares = (drawn[:, 0].bincount(minlength=4) / 1000).tolist()
+    assert shares == pytest.approx([chance / sum(wanted) for chance in wanted], abs=0.002)
+    assert [share > 0 for share in shares] == [chance > 0 for chance in wanted]
 
 
-def test_every_line_gets_one_line(translator):
-    outputs = translator.translate(["The dog.", "", "  ", "<2it> 犬"], "it")
-    assert [bool(line) for line in outputs] == [True, False, False, True]
-    assert not set("".join(outputs)) & set("\n\r")
+def test_samples_follow_the_model_and_carry_its_log_probability(toy):
+    def chance(output):
+        """The end token is barred at first and forced at the limit of two."""
+        first, second = log_probabilities(toy, [5], output).exp()[:2]
+        return float(first[output[0]] / first[WORDS].sum() * second[[*output, END][1]] / second[[END, *WORDS]].sum())
 
-
-def test_a_saved_model_translates_a_line_alone_as_among_others(make_model, vocabulary, toy_text, tmp_path):
-    writes = sorted({END}.union(*vocabulary.encode(toy_text["it"])))
-    save_model(tmp_path, make_model(shaken=True, writes=writes), taggings("none", ["en"], ["it"]))
-    translator, lines = Translator(tmp_path), toy_text["en"][:12]
-    together = translator.translate(lines)
-    assert together == [translator.translate([line])[0] for line in lines]
-    assert len(set(together)) > 3
-    assert set("".join(together)) <= set(" ".join(toy_text["it"]))
-
-
-def test_the_translator_refuses_what_it_cannot_do(translator, tmp_path):
-    with pytest.raises(InputError, match="which language to translate to: it, nl"):
-        translator.translate(["x"])
-    with pytest.raises(InputError, match="the limit is 4,096"):
-        translator.translate(["x " * 5000], "it")
-    with pytest.raises(InputError, match="is not a model"):
-        Translator(tmp_path / "elsewhere")
-    with pytest.raises(TypeError, match="a list of lines"):
-        translator.translate("The dog.", "it")
-    (tmp_path / "weights.npz").write_bytes((tmp_path / "weights.npz").read_bytes()[:5000])
-    with pytest.raises(InputError, match="incomplete or damaged"):
-        Translator(tmp_path)
+    (drawn,) = sample(SearchWeights(toy), [[5, END]], [2], START, 4000, DecodingSettings(epsilon=0))
+    counts = Counter(tuple(output) for output, _ in drawn)
+    outputs = [output for length in (1, 2) for output in product(WORDS, repeat=length)]
+    assert set(counts) <= set(outputs)
+    assert [counts[output] / 4000 for output in outputs] == pytest.approx([chance([*o]) for o in outputs], abs=0.025)
+    for output, score in drawn[:20]:
+        steps = log_probabilities(toy, [5], output)[range(len(output) + 1), [*output, END]]
+        assert score == pytest.approx(float(steps.sum()), abs=1e-4)

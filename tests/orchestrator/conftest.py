@@ -26,6 +26,7 @@ model: {width: 32, feed_forward: 64, encoder_layers: 1, decoder_layers: 1}
 pretraining: {max_steps: 4, batch_tokens: 200}
 training: {max_steps: 4, batch_tokens: 200}
 decoding: {beam: 2}
+compare: {test: bootstrap}
 tasks:
   multi: {train: [ja-en, en-ja, en-it], test: [en-ja, ja-it]}
 sweep:

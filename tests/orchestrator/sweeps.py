@@ -46,7 +46,7 @@ def results(sweep):
 
 
 def markdown_report(sweep):
-    return sweep_report(Results(sweep))
+    return sweep_report(Results(sweep), metrics=["all"])
 
 
 def tracked_runs(sweep):

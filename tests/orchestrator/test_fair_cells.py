@@ -68,13 +68,13 @@ def test_any_spelling_of_the_codes_gives_the_same_table(run_here, spec):
     (row,) = rows_of(state)
     for name in ("signature", "chrf_signature", "reference_off_target", "detected_among"):
         assert row[name] == plain[name]
-    assert "jpn_Jpan BMASS" in api.report(state.store.out)
+    assert "jpn_Jpan BMASS" in api.report(state.store.out, metrics="all")
 
 
 def test_test_sentences_leave_monolingual_text_under_another_spelling_of_its_code(run_here, spec, toy_text):
     write_lines(spec.with_name("mono.en"), [toy_text["en"][320], *toy_text["en"][350:]])
     state = run_here({"data.monolingual": {}, "data.monolingual.eng": "mono.en", "sweep.pretrain": "MASS"})[0]
-    assert "1 in dev or test" in api.report(state.store.out)
+    assert "1 in dev or test" in api.report(state.store.out, metrics="all")
 
 
 @pytest.mark.parametrize(

@@ -118,7 +118,7 @@ def test_six_directions(paper, toy_text):
     rows = results(state)
     assert {row["status"] for row in rows} == {"done"}
     for evaluation in state.plan.cells[0].evaluations:
-        assert list(state[evaluation.reference]) == toy_text[evaluation.direction[3:]][TEST]
+        assert list(state[evaluation.references[0]]) == toy_text[evaluation.direction[3:]][TEST]
     for tags, bleu, off_target in (("Target", 6.4, 32.6), ("Tsim", 8.8, 12.9), ("TsimNoTarget", 8.9, 12.3)):
         unseen = [row for row in rows if row["tags"] == tags and row["zero_shot"]]
         assert sum(published(unseen)) / 6 == pytest.approx(bleu, abs=0.05)
@@ -133,7 +133,7 @@ def test_aspec(paper, toy_text):
     assert len(stored_lines(state.store.out / rows[0]["hypotheses"])) == 12
     into_english, into_japanese = (cell.evaluations[0] for cell in state.plan.cells[:2])
     assert list(state[into_english.source]) == [f"{line}［１９９９．１］" for line in toy_text["ja"][TEST]]
-    assert list(state[into_japanese.reference]) == toy_text["ja"][TEST]
+    assert list(state[into_japanese.references[0]]) == toy_text["ja"][TEST]
     assert "data.parallel.ja-en.train, ja: 200 final dates removed." in markdown_report(state)
     rows = results(unstarted(paper("jass-aspec")))
     assert published(rows, pretrain="MASS+JASS", task="ja-en") == [10.7, 16.1, 19.3, 23.2, 27.1, 29.5]

@@ -25,7 +25,7 @@ def test_the_api_runs_a_plug_in_from_a_notebook(spec):
     nbclient.NotebookClient(notebook, timeout=600, resources={"metadata": {"path": spec.parent}}).execute()
     assert "[1/1] task=ja-en: BLEU" in "".join(output.get("text", "") for output in notebook.cells[0].outputs)
     assert notebook.cells[1].outputs[0].data["text/plain"] == "[['mine:shuffle', 'mine:family', 'done']]"
-    assert re.search(r"\| ja mine:shuffle +\| [1-9]", api.report(spec.with_name("runs") / "first"))
+    assert re.search(r"\| ja mine:shuffle +\| [1-9]", api.report(spec.with_name("runs") / "first", metrics="all"))
 
 
 def test_a_plug_ins_source_is_part_of_its_key(spec, run_here):

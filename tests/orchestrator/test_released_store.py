@@ -42,8 +42,13 @@ def tables(markdown):
 
 
 def check_both_tables(out, rows):
+    """The test between means over seeds has changed, and that on sentences alone has another mark."""
     for number, name in enumerate(("tags", "jass"), 1):
-        assert tables(api.report(out, table=number)) == tables(out.with_name(f"{name}.md").read_text("utf-8"))
+        now, then = api.report(out, metrics="all", table=number), out.with_name(f"{name}.md").read_text("utf-8")
+        kept = [table for table in tables(then) if name == "tags" or not re.match("## (p |Gain|95%)", table)]
+        assert len(kept) > 6
+        assert {table.replace("†", "*") for table in kept} <= {table.replace("†", "*") for table in tables(now)}
+    rows = [row | {"over_seeds": {"bleu": row["over_seeds"]["bleu"]}} for row in rows]
     for number, then in enumerate((json.loads(out.with_name("tags.json").read_bytes()), rows), 1):
         assert within(then, json.loads(api.report(out, "json", table=number))) == then
 
@@ -91,7 +96,8 @@ def test_a_migration_that_is_cut_short_is_done_again(out, monkeypatch):
 
 def test_a_run_goes_on_from_its_models_and_parses(out):
     rows = json.loads((out / "results.json").read_bytes())
-    again = results(run_in_process(plan_sweep(out.with_name("tags.yaml"), out), done := []))
+    as_before = {"compare.test": "bootstrap", "decoding.length_penalty": 1}
+    again = results(run_in_process(plan_sweep(out.with_name("tags.yaml"), out, as_before), done := []))
     assert "train" not in done
     assert [row["bleu"] for row in again] == [
         row["bleu"] for row in json.loads(out.with_name("tags.json").read_bytes())

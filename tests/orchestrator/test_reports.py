@@ -40,6 +40,7 @@ CHANGES = {
     "exclude": [{"task": TASK, "size": 50}, {"task": TASK, "seed": 2}, {"training.max_steps": 2, "pretrain": "MASS"}],
     "compare.against": [{"pretrain": "none", "training.max_steps": 2}, {"pretrain": "none"}],
     "decoding.beam": 1,
+    "compare.test": "runs",
 }
 
 
@@ -75,10 +76,9 @@ def test_a_table_has_the_mean_and_deviation_of_the_seeds(sweep):
     cell = tables(report)["BLEU"]["none, 70", "ja-en all"]
     mark = "†" if runs[0]["over_seeds"]["significant"] else ""
     assert cell.replace("**", "") == f"{statistics.mean(scores):.1f}{mark} ±{statistics.stdev(scores):.1f}"
-    assert runs[0]["over_seeds"]["comparisons"][0]["test"] == "seeds" != runs[0]["comparisons"][0]["test"]
-    assert "covers the values of seed and 1,000 resamples" in report
-    assert "MASS rests on one pre-training run" in report
-    assert "‡ Higher BLEU than with pretrain=none," in report
+    assert runs[0]["over_seeds"]["comparisons"][0]["test"] == "runs"
+    assert "† Higher BLEU than with pretrain=none training.max_steps=2," in report
+    assert "No † where it is unknown how much pre-trainings vary" in report
 
 
 def test_the_best_of_each_condition_is_bold_whatever_the_layout(sweep):
@@ -103,7 +103,6 @@ def test_a_model_from_scratch_counts_once_under_several_pretraining_seeds(run_he
     state, _ = run_here({"sweep": grid, "decoding.beam": 1})
     assert [(row.verdict.runs, row.pretrainings) for row in Results(state).table()] == [(2, 0), (4, 2)]
     report = api.report(state.store.out)
-    assert "rests on one" not in report
     assert "One and the same" not in report
 
     state, _ = run_here({"sweep": grid, "decoding.beam": 2}, only={"pretraining.seed": 1})
@@ -118,7 +117,7 @@ def test_a_model_from_scratch_counts_once_under_several_pretraining_seeds(run_he
 def test_default_values_and_other_references_are_told_apart(run_here):
     grid = {"task": "ja-en", "size": 50, "model.width": [None, 16], "model.feed_forward": [None, 16]}
     out = run_here({"sweep": grid, "decoding.beam": 1})[0].store.out
-    assert {left for left, _ in tables(api.report(out))["chrF"]} == {
+    assert {left for left, _ in tables(api.report(out, metrics="chrf"))["chrF"]} == {
         "default, default",
         "default, 16",
         "16, default",
@@ -139,12 +138,15 @@ def test_default_values_and_other_references_are_told_apart(run_here):
 def test_examples_are_ranked_by_sacrebleus_sentence_bleu():
     pairs = [("fast", "veloce"), ("", "veloce"), ("veloce", "veloce"), ("a b x d", "a b c d e"), ("x y z", "a b c")]
     metric = BLEU(smooth_method="add-k", effective_order=True)
+    outputs, references = zip(*pairs, strict=True)
     expected = [metric.sentence_score(line, [reference]).score for line, reference in pairs]
-    assert sentence_bleu(Bleu().statistics(*zip(*pairs, strict=True))) == pytest.approx(expected)
+    assert sentence_bleu(Bleu().measure(outputs, [references]).statistics) == pytest.approx(expected)
 
 
 def test_a_models_dev_score_is_not_given_to_each_direction(sweep):
     shown = api.report(sweep.out, metrics=["dev"]).partition("\n- ")[0]
+    scores, _, shown = shown.partition("## Dev token accuracy")
+    assert ("en-it" in scores, "ja-it" in scores) == (True, False)
     assert "| ja-en" in shown
     assert "| all its dev text" in shown
     assert not any(words in shown for words in ("en-it", "ja-it", "zero-shot", "through"))
@@ -236,6 +238,14 @@ def test_examples_are_the_lines_that_differ_most(sweep):
     assert "size=50" in api.examples(sweep.out, cell, {"size": 50})
     with pytest.raises(InputError, match="finished cells match"):
         api.examples(sweep.out, {"task": "ja-en"})
+
+
+def test_the_appendix_has_a_line_for_each_mean_with_every_measure(sweep):
+    (appendix,) = tables(api.report(sweep.out, metrics="appendix")).values()
+    means = api.load_results(sweep.out, means=True)
+    assert [cell for (_, top), cell in appendix.items() if top == "chrF"] == [f"{score:.1f}" for score in means.chrf]
+    assert {"BLEU", "RIBES", "Dev BLEU", "95% interval of BLEU"} < {top for _, top in appendix}
+    assert r"\caption{Every result}" in api.report(sweep.out, "latex")
 
 
 def test_a_sweep_that_has_not_begun_has_a_report_in_every_format(planned):

@@ -28,7 +28,6 @@ CHANGES = [
     *("--set", "exclude=[{task: ja-en, tags: Typ-insert}, {task: multi, pretrain: JASS}]"),
     *("--set", "training.max_steps=120"),
 ]
-MAIN = ["--metric", "bleu,p,chrf,off_target"]
 ONE_CELL = ["--set", "sweep.pretrain=none"]
 
 
@@ -67,10 +66,8 @@ def first(tmp_path_factory, write_sweep, mtsweep):
 
 
 def test_the_table_is_all_that_is_printed(first, mtsweep):
-    assert (
-        first.done.stdout == mtsweep("report", first.out, *MAIN, env=os.environ | {"PYTHONIOENCODING": "ascii"}).stdout
-    )
-    assert "†" in first.done.stdout
+    assert first.done.stdout == mtsweep("report", first.out, env=os.environ | {"PYTHONIOENCODING": "ascii"}).stdout
+    assert "* Higher BLEU" in first.done.stdout
     assert json.loads(mtsweep("report", first.out, "--format", "json").stdout) == first.rows
     assert {(row["direction"], row["zero_shot"]) for row in first.rows} == {
         ("ja-en", False),
@@ -143,7 +140,7 @@ def test_status_logs_and_plan(first, mtsweep):
         api.report(first.out, "pdf")
     assert "4 of 4 cells done, 0 failed" in mtsweep("status", first.out).stdout
     log = mtsweep("logs", first.out, "pretrain=jass").stdout
-    assert re.findall(r"== (\w+)", log) == ["pretrain", "train", *["score"] * 3]
+    assert re.findall(r"== (\w+)", log) == ["pretrain", "train", *["score"] * 6]
     assert "step 120/120" in log
     assert "Nothing is left to do" in mtsweep("plan", first.spec, "--out", first.out, *CHANGES).stdout
     more = mtsweep("plan", first.spec, "--out", first.out, *CHANGES, "--set", "sweep.size=[all, 50]").stdout
@@ -163,7 +160,7 @@ def test_mlflow_has_a_child_for_each_trial(first, tmp_path):
     assert (run.data.metrics["bleu/ja-en"], run.data.metrics["p_value"]) == (row["bleu"], row["p_value"])
     assert run.data.params["training.max_steps"] == "120"
     assert run.data.params["parser"] == row["parser"]
-    assert f"The bunsetsu are from {row['parser']}" in api.report(first.out)
+    assert f"The bunsetsu are from {row['parser']}" in api.report(first.out, metrics="all")
     assert run.data.params["compare.against"] == "pretrain=none tags=Target"
     assert [point.step for point in client.get_metric_history(run.info.run_id, "train_loss")] == [50, 100, 120]
     assert client.get_run(run.data.tags["mtsweep.pretraining_run"]).info.run_name == "pre-training JASS"
@@ -197,7 +194,7 @@ def test_bad_input_found_by_an_actor_loses_nothing(first, mtsweep):
     changes = ["--set", "data.parallel.ja-en.train=uneven.{lang}"]
     assert "has 4 lines but" in mtsweep("run", first.spec, "--out", first.out, *changes, status=2).stderr
     assert rows_of(first.out) == first.rows
-    assert mtsweep("report", first.out, *MAIN).stdout == first.done.stdout
+    assert mtsweep("report", first.out).stdout == first.done.stdout
 
 
 def test_ui_fills_in_a_deleted_database_and_serves_another_sweep(first, program, mtsweep, tmp_path, run_here):

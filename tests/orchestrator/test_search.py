@@ -33,6 +33,7 @@ def manifests(out):
 def test_each_group_gets_its_winner_and_an_interruption_loses_no_trial(spec, program, mtsweep):
     changes = {
         "training.max_steps": 54,
+        "training.select_by": "accuracy",
         "sweep.size": [50, 100],
         "decoding.beam": 1,
         "search": {"space": {RATE: [1e-5, 1e-4, 0.02, 1e30], "training.dropout": [0, 0.9]}, "candidates": 99},
@@ -65,7 +66,7 @@ def test_each_group_gets_its_winner_and_an_interruption_loses_no_trial(spec, pro
     assert len(manifests(out)) <= scored + 4  # a winner's whole training serves the cell that was tuned on
     assert {state[cell.training].regimen["learning_rate"] for cell in state.plan.cells} == {0.02}
     assert "Tuned on the dev set of pretrain=MASS size=100: training.learning_rate=0.02" in printed
-    assert "whole trainings, not 8" in api.report(out)
+    assert "whole trainings, not 8" in api.report(out, metrics="all")
     api.clean(out, lambda _: True)
     assert "Nothing to run" in mtsweep(*command).stderr
 

@@ -1,28 +1,19 @@
-"""The tests of significance, RIBES, and `mtsweep compare`."""
+"""The tests on sentences alone, and `mtsweep compare`."""
 
 import csv
 import json
-from itertools import permutations
 from pathlib import Path
 from random import Random
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sacrebleu.metrics import BLEU
 from sacrebleu.significance import PairedTest
-from scipy import stats
-from simulation import marked_share, outputs
 
 from mtsweep.datasets.errors import InputError
 from mtsweep.datasets.text import stored_lines, write_lines
 from mtsweep.orchestrator import api
 from mtsweep.orchestrator.metrics import bleu
-from mtsweep.orchestrator.metrics.ribes import sentence_ribes
-from mtsweep.orchestrator.statistics.comparisons import System, judge
-from mtsweep.orchestrator.statistics.seeds import over_seeds
 from mtsweep.orchestrator.statistics.significance import TESTS, Run, holm, interval
 
 
@@ -32,7 +23,7 @@ def spoilt(lines, share, seed):
 
 
 def output(hypotheses, references):
-    return Run(bleu.Bleu().statistics(hypotheses, references).copy, bleu.BLEU, 1000)
+    return Run(bleu.Bleu().measure(hypotheses, [references]).statistics.copy, bleu.BLEU, 1000)
 
 
 @pytest.mark.parametrize(("test", "theirs"), [("bootstrap", "bs"), ("randomisation", "ar")])
@@ -64,104 +55,6 @@ def test_holm():
     assert holm([]) == []
 
 
-def test_holm_counts_both_ways_and_the_tests_still_to_come():
-    sentences = np.full(300, 20), np.zeros(300)
-    ((a,),), ((b,),) = (
-        outputs(np.random.default_rng(seed), sentences, gain=gain) for seed, gain in ((1, 0), (2, 0.14))
-    )
-    table = [
-        System("a", "a", [[a]], baselines=[None, 1]),
-        System("b", "b", [[b]], baselines=[0, None]),
-        System("c", "c", [], baselines=[0, 1]),
-    ]
-    first, second, third = (verdict.comparisons for verdict in judge(table, "bootstrap", 0.05))
-    assert second[0].p_holm == pytest.approx(4 * second[0].p_value)
-    assert (second[0].significant, first[1].significant, third[0]) == (True, False, None)
-
-
-def test_a_plain_gain_survives_holm_in_a_table_of_132():
-    sentences = np.full(300, 20), np.zeros(300)
-    first, second = (outputs(np.random.default_rng(1), sentences, gain=gain) for gain in (0, 0.5))
-    table = [System(n, n, run, baselines=[0 if n else None]) for n, run in enumerate([first, second, *[[]] * 130])]
-    row = judge(table, "bootstrap", 0.05)[1].comparisons[0]
-    assert row.p_value == row.p_holm == 1 / 1001
-
-
-def test_where_only_seeds_vary_the_test_is_welchs():
-    def flat(matches):
-        return Run(np.array([[20, 20, *[matches] * 4, 20, 19, 18, 17]] * 50).copy, bleu.BLEU, 100)
-
-    system, baseline = [[flat(n) for n in (9, 11, 14)]], [[flat(n) for n in (7, 8, 8, 10)]]
-    scores = ([run.score for run in side[0]] for side in (system, baseline))
-    welch, found = stats.ttest_ind(*scores, equal_var=False), over_seeds(system, baseline)
-    assert found.p_value == pytest.approx(welch.pvalue / 2)
-    assert found.interval == pytest.approx(list(welch.confidence_interval()))
-
-
-@pytest.mark.parametrize(
-    "design",
-    [
-        {},
-        {"seeds": 3, "seed_noise": 0.1},
-        {"seeds": 2, "pretrainings": 3, "seed_noise": 0.03, "pretraining_noise": 0.1},
-    ],
-    ids=str,
-)
-def test_about_one_cell_in_twenty_is_marked_when_nothing_differs(design):
-    assert 0.02 < marked_share(400, lines=200, resamples=200, **design) < 0.085
-
-
-@pytest.mark.parametrize("seeds", [(2, 2), (3, 3), (2, 5), (1, 2)], ids=str)
-def test_few_seeds_give_small_p_values_no_more_often_than_they_should(seeds):
-    """Holm's correction for 20 tests rests on p = 0.0025. Sentences move a score by 0.3 here, and seeds by 1."""
-    random, resamples = np.random.default_rng(1), stats.norm.ppf(np.linspace(0.01, 0.99, 50)) * 0.3
-
-    def side(count, luck, resampled):
-        scores = luck + random.normal(size=count)
-        return [[SimpleNamespace(score=score, resampled=score + resampled) for score in scores]]
-
-    gains = (
-        over_seeds(side(seeds[0], random.normal(0, 0.3), resamples), side(seeds[1], 0, 0 * resamples))
-        for _ in range(4000)
-    )
-    assert (
-        sum(gain.p_value < 0.0025 for gain in gains) <= 2 * 0.0025 * 4000 * 1.5
-    )  # both directions, and room for chance
-
-
-def test_a_real_gain_is_found_and_one_seed_is_fooled_by_seeds():
-    size = {"lines": 200, "resamples": 200, "seed_noise": 0.1}
-    assert marked_share(50, seeds=3, gain=0.5, **size) > 0.9
-    assert marked_share(200, **size) > 0.15
-
-
-@pytest.mark.parametrize(
-    ("hypothesis", "reference", "expected"),
-    [
-        ("a b c d", "a b c d", 1),
-        ("d c b a", "a b c d", 0),
-        ("c d a b", "a b c d", 2 / 6),
-        ("a b x y", "a b c d", 0.5**0.25),
-        ("a b", "a b c d", np.exp(-0.1)),
-        ("the b the a", "the a the b", 2 / 6),
-        ("a", "a", 1),
-        ("a", "a b", 0),
-        ("", "a", 0),
-    ],
-)
-def test_ribes(hypothesis, reference, expected):
-    assert sentence_ribes(hypothesis.split(), reference.split()) == pytest.approx(expected)
-
-
-words = st.lists(st.sampled_from("abcd"), min_size=1, max_size=9)
-
-
-@given(words, words)
-def test_ribes_is_a_share_and_one_for_the_reference(hypothesis, reference):
-    assert 0 <= sentence_ribes(hypothesis, reference) <= 1
-    assert sentence_ribes([*reference, "."], [*reference, "."]) == 1
-
-
 @pytest.mark.parametrize(
     ("pair", "options", "ribes"), [("ja-en", [], 0.741241), ("en-ja", ["--tokenize", "char"], 0.798027)]
 )
@@ -174,7 +67,7 @@ def test_compare_gives_wmt22s_published_scores(shared_data, mtsweep, pair, optio
     files = [
         folder / f"generaltest2022.{pair}.{kind}.{language}.gz" for kind in ("ref.A", *(f"hyp.{n}" for n in names))
     ]
-    printed = mtsweep("compare", *files, "--lang", language, *options, "--format", "json").stdout
+    printed = mtsweep("compare", *files, "--lang", language, *options, "--test", "bootstrap", "--format", "json").stdout
     found = dict(zip(names, json.loads(printed), strict=True))
     for row in published:
         assert found[row["system"]][row["metric"][:4]] == pytest.approx(float(row["score"]), abs=1e-9)
@@ -213,16 +106,11 @@ def test_a_handful_of_lines_is_not_tested(systems, files):
     def compared(count, format):
         for file in map(Path, ["ref", "a1", "a2", "c1", "c2"]):
             write_lines(file, stored_lines(file)[:count])
-        return api.compare("ref", files, "en", format=format)
+        return api.compare("ref", files, "en", testing={"test": "bootstrap"}, format=format)
 
     assert json.loads(compared(10, "json"))[1]["p_value"] is not None
     assert json.loads(compared(9, "json"))[1]["p_value"] is None
     assert "under 10 lines gets no significance test" in compared(9, "md")
-
-
-def test_the_same_seeds_in_another_order_are_a_tie():
-    (runs,) = outputs(np.random.default_rng(1), resamples=100, seeds=5, seed_noise=0.1)
-    assert {over_seeds([list(order)], [runs]).p_value for order in permutations(runs)} == {1}
 
 
 @pytest.mark.parametrize(

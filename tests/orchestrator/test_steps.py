@@ -6,7 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
-from sweeps import entries, markdown_report, results, rewriting, unstarted
+from sweeps import entries, markdown_report, results, rewriting, stored, unstarted
 
 from mtsweep.datasets import text
 from mtsweep.datasets.bunsetsu.builtin import BuiltinParser
@@ -15,7 +15,7 @@ from mtsweep.datasets.ragged import Ragged
 from mtsweep.datasets.text import stored_lines, write_lines
 from mtsweep.models.model_folder import load_weights
 from mtsweep.orchestrator import api
-from mtsweep.orchestrator.metrics import words
+from mtsweep.orchestrator.metrics import libraries
 from mtsweep.orchestrator.results.results import _run
 from mtsweep.orchestrator.steps.corpora import Sample
 from mtsweep.orchestrator.store.attempt import Attempt
@@ -59,11 +59,10 @@ def test_a_changed_line_redoes_what_depends_on_it(run_here, spec):
     assert trainings(run_here()[1]) == ["vocabulary", "pretrain", "train", "train"]
 
 
-def test_another_sacrebleu_scores_again_and_trains_nothing(run_here, planned, monkeypatch):
+def test_another_sacrebleu_scores_again_and_trains_nothing(run_here, monkeypatch):
     run_here()
-    monkeypatch.setattr(words, "sacrebleu_version", lambda: "9.9")
-    state = unstarted(planned())
-    assert {node.kind for step, node in state.nodes.items() if not state.entry(step)} == {"score"}
+    monkeypatch.setattr(libraries, "installed_version", lambda library: "9.9")
+    assert set(run_here()[1]) == {"score", "penalty"}
 
 
 def test_a_row_never_mixes_two_pretrainings(run_here):
@@ -107,7 +106,7 @@ def test_no_p_value_is_worked_out_from_a_file_that_has_changed(run_here):
     report = api.report(state.store.out)
     for path in state.store.out.glob("store/tables/statistics/*"):
         overwrite_last_byte(path)
-    overwrite_last_byte(entries(state, "score")[0].folder / "statistics.npy")
+    overwrite_last_byte(stored(state, state.plan.cells[0].evaluations[0].scores["bleu"]).folder / "statistics.npy")
     _run.cache_clear()
     with pytest.raises(OSError, match="has changed since it was stored"):
         api.report(state.store.out)
