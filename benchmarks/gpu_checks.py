@@ -10,11 +10,11 @@ from gpu_text import Text
 from gpu_trials import SMOOTHING, Trial, clock, fit, translate
 from torch import Tensor
 
-from mtsweep.models.fast import fast_loss
 from mtsweep.models.fast_check import obstacle, relative_errors, shaken_model
 from mtsweep.models.loss import plain_loss, smoothed_loss
 from mtsweep.models.packing import Batch
 from mtsweep.models.precision import product_type
+from mtsweep.models.replays import Replays
 from mtsweep.objectives.mass import mass
 from mtsweep.objectives.noise import Noise, Sentence
 from mtsweep.objectives.settings import NoiseSettings
@@ -46,9 +46,9 @@ def errors(trial: Trial, text: Text) -> dict[str, float]:
     model, reference = (shaken_model(trial.model.architecture(trial.recipe), text.vocabulary) for _ in range(2))
     model.to(trial.device)
     if trial.path == "fast":
-        loss = fast_loss(model, Batch.of(examples, trial.device), SMOOTHING)
+        loss = Replays(model, SMOOTHING)(batch := Batch.of(examples, trial.device), len(batch.target))
     else:
-        loss = plain_loss(model, Batch.of(examples, trial.device, product_type(trial.device)), SMOOTHING)
+        (loss := plain_loss(model, Batch.of(examples, trial.device, product_type(trial.device)), SMOOTHING)).backward()
     return relative_errors(model, loss, reference, plain_loss(reference, Batch.of(examples, CPU), SMOOTHING))
 
 

@@ -1,11 +1,13 @@
 """The GPU benchmark's peer: `torch.nn.Transformer` under autocast with fused Adam, on padded batches.
 
-It is pre-norm, with tied embeddings, and has dropout only where mtsweep has. Its batches are padded and pinned before
-its clock starts. It has no key/value cache, so its beam search decodes the whole prefix for every token.
+It is pre-norm, with tied embeddings, and has dropout only where mtsweep has. Its batches are sorted by length, padded
+and pinned before its clock starts. It has no key/value cache, so its search decodes the whole prefix for every token.
 """
 
 import warnings
 from collections.abc import Callable, Sequence
+from itertools import pairwise
+from random import Random
 
 import numpy as np
 import torch
@@ -22,6 +24,7 @@ NAME = "torch.nn.Transformer"
 PAD = 0
 """The unknown piece, to which no text is encoded."""
 RATE = 0.0007
+POOL_STEPS = 50
 
 
 def _padded(rows: Sequence[Sequence[int]], device: torch.device) -> Tensor:
@@ -29,6 +32,20 @@ def _padded(rows: Sequence[Sequence[int]], device: torch.device) -> Tensor:
     for cells, row in zip(grid, rows, strict=True):
         cells[: len(row)] = row
     return torch.from_numpy(grid).pin_memory() if device.type == "cuda" else torch.from_numpy(grid)
+
+
+def bucketed(batches: Sequence[Sequence[Example]]) -> list[list[Example]]:
+    """As toolkits do, it sorts a pool by length and cuts it anew, into batches of as many target tokens."""
+    found = []
+    for first in range(0, len(batches), POOL_STEPS):
+        pool = batches[first : first + POOL_STEPS]
+        examples = [example for batch in pool for example in batch]
+        examples.sort(key=lambda example: (max(len(example.source), len(example.target)), len(example.target)))
+        tokens = np.cumsum([len(example.target) for example in examples])
+        ends = [*tokens.searchsorted(tokens[-1] * np.arange(1, len(pool)) / len(pool)), len(examples)]
+        cut = [examples[start:end] or examples[:1] for start, end in pairwise([0, *ends])]
+        found += Random(first).sample(cut, len(cut))
+    return found
 
 
 class Peer(nn.Module):

@@ -1,6 +1,6 @@
 """Lets the two CUDA paths run on a CPU, for tests and rehearsals.
 
-Only FlashAttention's two kernels are replaced, by attention written out for each sentence. `varlen_attn`, its autograd
+FlashAttention's two kernels are replaced by plain attention, and a graph by its work. `varlen_attn`, its autograd
 and torch's tracing are the real ones. What a GPU's kernels compute, and how fast, this cannot show.
 """
 
@@ -14,7 +14,7 @@ from unittest.mock import patch
 import torch
 from torch import Tensor
 
-from mtsweep.models import device, fast, fast_check, gradients, loss, packing, search
+from mtsweep.models import device, fast, fast_check, gradients, loss, packing, recording, search
 
 
 def _weights(queries: Tensor, keys: Tensor, bounds: tuple[Any, ...], causal: bool) -> Tensor:
@@ -22,7 +22,8 @@ def _weights(queries: Tensor, keys: Tensor, bounds: tuple[Any, ...], causal: boo
     for x, offsets, longest in zip((queries, keys), bounds[:2], bounds[2:], strict=True):
         assert x.dtype == torch.bfloat16 and x.is_contiguous() and x.shape[2] % 8 == 0
         assert offsets.dtype == torch.int32 and offsets[0] == 0 and offsets[-1] == len(x)
-        assert 0 < offsets.diff().min() <= offsets.diff().max() <= longest
+        assert 0 <= offsets.diff().min() <= offsets.diff().max() <= longest
+    assert (bounds[0].diff() == 0).equal(bounds[1].diff() == 0)
     seen = torch.zeros(len(queries), len(keys), dtype=torch.bool)
     for rows, columns in zip(pairwise(bounds[0].tolist()), pairwise(bounds[1].tolist()), strict=True):
         seen[slice(*rows), slice(*columns)] = True
@@ -80,6 +81,7 @@ def fast_path_on_cpu(backend: str | Callable[..., Any] | None = None) -> Iterato
         patch.object(gradients, "_is_gpu", return_value=True),
         patch.object(fast_check, "has_bfloat16", return_value=True),
         patch.dict(fast_check._verdicts, clear=True),
+        patch.object(recording.Recorder, "__call__", lambda _, work: work() or work),
         patch.object(search, "has_bfloat16", return_value=True),
         patch.object(torch, "compile", partial(torch.compile, backend=backend) if backend else lambda f, **_: f),
     ):

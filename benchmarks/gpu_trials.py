@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import torch
-from gpu_peer import Peer
+from gpu_peer import Peer, bucketed
 from gpu_text import Text
 
 from mtsweep.datasets.vocabulary import START
@@ -61,7 +61,7 @@ def fit(trial: Trial, text: Text, every: int | None = None) -> tuple[Transformer
     if trial.path == "peer":
         torch.manual_seed(1)
         model = Peer(trial.model.architecture("paper"), text.vocabulary.pieces, trial.dropout, trial.device)
-        collated = [model.collate(batches(step)) for step in range(trial.steps)]
+        collated = list(map(model.collate, bucketed([batches(step) for step in range(trial.steps)])))
         started = clock(trial.device)
         model.fit(collated, stepped)
         return model, times

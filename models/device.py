@@ -18,9 +18,9 @@ def has_bfloat16(device: torch.device) -> bool:
 
 @contextmanager
 def mixed_precision(device: torch.device, always: bool = False) -> Iterator[None]:
-    """Autocast to bfloat16 on a card that has it. Other cards and CPUs stay in float32."""
+    """Autocast to bfloat16 on a card that has it. Other cards and CPUs stay in float32. A graph can hold no cache."""
     if always or has_bfloat16(device):
-        with torch.autocast(device.type, torch.bfloat16), sdpa_kernel(ANY_SHAPE):
+        with torch.autocast(device.type, torch.bfloat16, cache_enabled=False), sdpa_kernel(ANY_SHAPE):
             yield
     else:
         yield

@@ -9,15 +9,14 @@ from functools import cache, partial
 from importlib import import_module
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..objectives.tags import MASK
 from .device import mixed_precision, send
 from .layers import Attention, rotations
-from .packing import Batch, Packed
+from .layout import NO_TARGET, Layout, Size
+from .packing import Batch
 from .transformer import DecoderLayer, EncoderLayer, Transformer
 
 ALIGNMENT = 8
@@ -31,12 +30,6 @@ class Bounds(NamedTuple):
 
     offsets: Tensor
     longest: int
-
-    @classmethod
-    def of(cls, grid: np.ndarray, device: torch.device) -> "Bounds":
-        """`grid` is [sentences, longest], and true for each token."""
-        offsets = np.pad(grid.sum(1).cumsum(), (1, 0)).astype(np.int32)
-        return cls(send(offsets, device), max(2, grid.shape[1]))  # a length of 1 would be compiled apart
 
 
 def _attend(parts: tuple[Tensor, Tensor, Tensor], of_queries: Bounds, of_keys: Bounds, causal: bool) -> Tensor:
@@ -68,8 +61,9 @@ def _decoder_layer(
 
 
 def _cross_entropy(states: Tensor, weight: Tensor, columns: int, target: Tensor, smoothing: float) -> Tensor:
-    """The rows of `weight` after the first `columns` are padding."""
-    return F.cross_entropy(F.linear(states, weight)[:, :columns].float(), target, label_smoothing=smoothing)
+    """The sum over tokens. The rows of `weight` after the first `columns` are padding."""
+    logits = F.linear(states, weight)[:, :columns].float()
+    return F.cross_entropy(logits, target, ignore_index=NO_TARGET, reduction="sum", label_smoothing=smoothing)
 
 
 @cache
@@ -80,29 +74,32 @@ def _compiled(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return dynamo.patch(recompile_limit=VARIANTS, specialize_float=True)(shapes.patch(use_duck_shape=False)(compiled))
 
 
-def _inputs(model: Transformer, sentences: Packed, source: bool) -> tuple[Tensor, Bounds, Tensor | None]:
-    x = model.embedding(sentences.tokens, sentences.positions, source=source)
-    return x, Bounds.of(sentences.grid, model.device), rotations(model.architecture, sentences.positions, real=True)
+def _inputs(model: Transformer, tokens: Tensor, positions: Tensor, source: bool) -> tuple[Tensor, Tensor | None]:
+    return model.embedding(tokens, positions, source=source), rotations(model.architecture, positions, real=True)
 
 
 def fast_loss(model: Transformer, batch: Batch, smoothing: float) -> Tensor:
     """The mean over the batch's target tokens."""
+    layout = Layout.of(model, batch)
+    array = send(layout.array(layout.size, len(batch.target)), model.device)
+    return loss_of_array(model, array, layout.size, smoothing)
+
+
+def loss_of_array(model: Transformer, array: Tensor, size: Size, smoothing: float) -> Tensor:
+    """`array` is from `Layout.array`. Nothing else comes from the host, so a graph can record this."""
+    parts = array.split(size.parts)
+    # Copies, since the compiler would take each view's offset for a size to specialise on.
+    source, source_positions, visible, previous, previous_positions, columns = (part.long() for part in parts[:6])
+    of_source, of_memory, of_previous = (Bounds(part.clone(), size.longest) for part in parts[6:9])
     with mixed_precision(model.device, always=True):  # the compiler fuses autocast's casts into its kernels
-        return _loss(model, batch, smoothing)
+        x, turns = _inputs(model, source, source_positions, source=True)
+        for layer in model.encoder:
+            x = _compiled(_encoder_layer)(layer, x, of_source, turns)
+        memory = model.encoder_norm(x).bfloat16().index_select(0, visible)
 
-
-def _loss(model: Transformer, batch: Batch, smoothing: float) -> Tensor:
-    x, bounds, turns = _inputs(model, batch.source, source=True)
-    for layer in model.encoder:
-        x = _compiled(_encoder_layer)(layer, x, bounds, turns)
-    # These kernels take no mask, so the positions that MASS hides from the decoder are taken out of the memory.
-    visible = batch.source.without(model.vocabulary.tags[MASK])
-    memory = model.encoder_norm(x).index_select(0, send(np.flatnonzero(visible[batch.source.grid]), model.device))
-    of_memory = Bounds.of(visible, model.device)
-
-    x, bounds, turns = _inputs(model, batch.previous, source=False)
-    for layer in model.decoder:
-        x = _compiled(_decoder_layer)(layer, x, bounds, turns, memory, of_memory)
-    weight = model.output_weight()
-    padded = F.pad(weight, (0, 0, 0, ALIGNMENT - len(weight) % ALIGNMENT))
-    return _compiled(_cross_entropy)(model.decoder_norm(x), padded, len(weight), model.columns(batch.target), smoothing)
+        x, turns = _inputs(model, previous, previous_positions, source=False)
+        for layer in model.decoder:
+            x = _compiled(_decoder_layer)(layer, x, of_previous, turns, memory, of_memory)
+        weight = model.output_weight()
+        padded = F.pad(weight, (0, 0, 0, ALIGNMENT - len(weight) % ALIGNMENT))
+        return _compiled(_cross_entropy)(model.decoder_norm(x), padded, len(weight), columns, smoothing) / parts[9][0]

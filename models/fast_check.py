@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from random import Random
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -10,9 +11,10 @@ from ..datasets.vocabulary import FIRST_BYTE, Vocabulary
 from ..objectives.example import Example, predict_all, predict_some
 from ..objectives.tags import MASK
 from .device import cuda_is_poisoned, has_bfloat16
-from .fast import ALIGNMENT, fast_loss
+from .fast import ALIGNMENT
 from .loss import plain_loss
 from .packing import Batch
+from .replays import Replays
 from .settings import Architecture
 from .transformer import Transformer
 
@@ -36,8 +38,8 @@ def shaken_model(architecture: Architecture, vocabulary: Vocabulary) -> Transfor
 
 
 def relative_errors(model: Transformer, loss: Tensor, reference: Transformer, true_loss: Tensor) -> dict[str, float]:
-    """Those named in `LIMITS`, of a model's loss against that of a `reference` with equal weights, on any device."""
-    gradients = torch.autograd.grad(loss, list(model.parameters()))
+    """Those named in `LIMITS`, of a loss and the gradients that the model has, against a `reference` on any device."""
+    gradients: list[Any] = [weight.grad for weight in model.parameters()]
     true = [part.to(model.device) for part in torch.autograd.grad(true_loss, list(reference.parameters()))]
     gaps = torch.stack([(one - other).norm() for one, other in zip(gradients, true, strict=True)])
     sizes, matrices = torch.stack([part.norm() for part in true]), [part.dim() == 2 for part in true]
@@ -60,8 +62,11 @@ def _examples(vocabulary: Vocabulary) -> list[Example]:
 
 
 def _fault(model: Transformer, smoothing: float) -> str | None:
-    batch = Batch.of(_examples(model.vocabulary), model.device)
-    errors = relative_errors(model, fast_loss(model, batch, smoothing), model, plain_loss(model, batch, smoothing))
+    """The graph is recorded on one batch, and judged on another."""
+    examples, replays = _examples(model.vocabulary), Replays(model, smoothing)
+    replays(Batch.of(examples[::-1], model.device), 1)
+    batch = Batch.of(examples[2:], model.device)
+    errors = relative_errors(model, replays(batch, len(batch.target)), model, plain_loss(model, batch, smoothing))
     for name, limit in LIMITS.items():
         if not errors[name] <= limit:  # nor if it is NaN
             return f"its {name} is off float32's by {errors[name]:.1%}, and the limit is {limit:.0%}"

@@ -13,6 +13,7 @@ from .fast_check import obstacle
 from .loss import plain_loss
 from .packing import Batch, batches_of
 from .precision import product_type
+from .replays import Replays
 from .transformer import Transformer
 
 
@@ -39,6 +40,12 @@ class Gradients:
         if self.fast and (reason := obstacle(model, smoothing)):
             self.fast = False
             log(f"the fast path is not taken: {reason}")
+        self._replays = Replays(model, smoothing) if self.fast and self._limit is None else None
+
+    @property
+    def in_place(self) -> bool:
+        """The gradients are the same tensors at every step."""
+        return self._replays is not None and self._execution.world_size == 1
 
     def share(self, examples: Sequence[Example]) -> Share:
         """Works on the host alone, so any thread may call it."""
@@ -52,6 +59,8 @@ class Gradients:
         return batches_of(examples, self._limit or 1, self._model.device, dtype)
 
     def _backward(self, batch: Batch, step_tokens: int) -> Tensor:
+        if self._replays:
+            return self._replays(batch, step_tokens)
         mean_loss = fast_loss if self.fast else plain_loss
         loss = mean_loss(self._model, batch, self._smoothing) * (len(batch.target) / step_tokens)
         loss.backward()
@@ -76,6 +85,7 @@ class Gradients:
                     raise
             # Only here, after the handler, has the traceback let go of the failed pass's activations.
             self._model.zero_grad()
+            self._replays = None  # they cannot add to a gradient
             self._limit = max(failed.source.grid.size, failed.previous.grid.size) // 2
             self._log(f"out of memory: going on in micro-batches of {self._limit:,} tokens")
             batches = self._split(share.examples)

@@ -84,12 +84,12 @@ class Muon(torch.optim.Optimizer):
                 state["momentum"] = torch.zeros_like(gradients)
             momentum = state["momentum"].lerp_(gradients, 1 - MOMENTUM)
             balanced = _balance(gradients.lerp_(momentum, MOMENTUM))
-            # One kernel updates many matrices only if their types and layouts match.
-            updates = gradients.copy_(orthogonalise(balanced.to(self._dtype)))
             rows, columns = matrices[0].shape
             size = group["lr"] * max(1, rows / columns) ** 0.5
+            # One kernel updates many matrices only if their types and layouts match.
+            updates = torch.mul(orthogonalise(balanced.to(self._dtype)), size, out=gradients)
             torch._foreach_mul_(matrices, 1 - group["lr"] * WEIGHT_DECAY)  # pyright: ignore[reportPrivateImportUsage]
-            torch._foreach_sub_(matrices, updates.unbind(), alpha=size)  # pyright: ignore[reportPrivateImportUsage]
+            torch._foreach_sub_(matrices, updates.unbind())  # pyright: ignore[reportPrivateImportUsage]
 
 
 def optimisers(

@@ -61,6 +61,11 @@ class Packed:
     def _send(self, values: np.ndarray, spare: int) -> Tensor:
         return send(np.concatenate([values.ravel(), np.zeros(spare, np.int64)]), self._device)
 
+    @property
+    def on_host(self) -> tuple[np.ndarray, np.ndarray]:
+        """The tokens and their positions, with no spare ones."""
+        return self._tokens, self._positions
+
     @cached_property
     def tokens(self) -> Tensor:
         return self._send(self._tokens, self._spare)

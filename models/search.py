@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .device import has_bfloat16, send
+from .device import has_bfloat16, send, tf32
 from .incremental import Decoder
 from .search_weights import BLOCK, SearchWeights
 from .settings import USUAL_PENALTY
@@ -147,4 +147,6 @@ def beam_search(
     """The best output for each source, straight from a model."""
     weights = SearchWeights(model, search_dtype(model.device, fast))
     penalty = USUAL_PENALTY if length_penalty is None else length_penalty
-    return [next(found.ranked(penalty))[0] for found in search(weights, sources, max_lengths, start, beam, [penalty])]
+    with tf32(model.device):
+        found = search(weights, sources, max_lengths, start, beam, [penalty])
+    return [next(trellis.ranked(penalty))[0] for trellis in found]

@@ -21,6 +21,7 @@ from .ranks import Ranks
 from .regimen import Regimen
 from .schedule import Schedule
 from .transformer import Transformer
+from .updates import Updates
 
 LOG_EVERY = 50
 
@@ -49,8 +50,8 @@ def validate(model: Transformer, batches: Sequence[Batch]) -> dict[str, float]:
 
 def _judge(now: Progress, point: dict[str, float], regimen: Regimen) -> None:
     """Acts on a point of the curve: stops if training has diverged, and keeps the weights if they are the best."""
-    finite = torch.stack([weight.isfinite().all() for weight in now.model.parameters()])
-    if not (all(map(math.isfinite, point.values())) and finite.all()):
+    largest = torch.nn.utils.get_total_norm([weight.detach() for weight in now.model.parameters()], math.inf)
+    if not (all(map(math.isfinite, point.values())) and largest.isfinite()):
         raise Diverged(f"training diverged by step {now.step}: lower the learning rate")
     if "dev_loss" in point:
         quality = point["dev_accuracy"] if regimen.select_by == "accuracy" else -point["dev_loss"]
@@ -91,7 +92,7 @@ def train(
     if saved := ranks.from_first(checkpoints.load_checkpoint() if checkpoints else None):
         now.restore(saved)
         log(f"resumed from step {now.step}")
-    peaks = [(group, group["lr"]) for stepper in steppers for group in stepper.param_groups]
+    update = Updates(parameters, steppers, clip=regimen.recipe == "fast")
     model.set_dropout(regimen.dropout)
     model.train()
     prefetch = model.device.type == "cuda" if execution.prefetch is None else execution.prefetch
@@ -106,14 +107,7 @@ def train(
             step = now.step = now.step + 1
             loss = gradients.accumulate(share, hash((seed, step, *rank_stream)) % 2**32)
             now.losses.append(ranks.add_up(parameters, loss))
-            if regimen.recipe == "fast":
-                torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
-            rate = schedule.rate(step)
-            for group, peak in peaks:
-                group["lr"] = peak * rate
-            for stepper in steppers:
-                stepper.step()
-                stepper.zero_grad()
+            update(rate := schedule.rate(step), gradients.in_place)
             if step % LOG_EVERY and not schedule.validates(step):
                 continue
 

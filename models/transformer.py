@@ -113,17 +113,18 @@ class Transformer(nn.Module):
         return (self.embedding.weight if self.output is None else self.output).index_select(0, self.written)
 
     def columns(self, pieces: Tensor) -> Tensor:
-        """On the model's device. They are found on the host, so pieces that are there cost no wait for a GPU.
+        """On the model's device. They are found on the host, so pieces that are there cost no wait for a GPU."""
+        return send(self.columns_on_host(pieces), self.device)
 
-        A piece that the output layer lacks, as one of dev text may be, gets the column of the unknown piece.
-        """
+    def columns_on_host(self, pieces: Tensor) -> Tensor:
+        """A piece that the output layer lacks, as one of dev text may be, gets the column of the unknown piece."""
         written, pieces = self._written_on_host, pieces.cpu()
         columns = torch.searchsorted(written, pieces).clamp_(max=len(written) - 1)
         if (lacking := written[columns] != pieces).any():
             if written[0] != UNKNOWN:
                 raise ValueError("a target has a piece that the output layer lacks")
             columns[lacking] = 0
-        return send(columns, self.device)
+        return columns
 
     def set_dropout(self, rate: float) -> None:
         for module in self.modules():

@@ -2,20 +2,26 @@
 
 from contextlib import nullcontext
 
+import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from torch._dynamo.testing import CompileCounterWithBackend
+from torch.nn.utils import parameters_to_vector
 
 from mtsweep.datasets.vocabulary import START
 from mtsweep.models import fast, fast_check
 from mtsweep.models.device import cuda_is_poisoned, has_bfloat16
 from mtsweep.models.execution import Execution
 from mtsweep.models.gradients import Gradients
+from mtsweep.models.layout import Layout
 from mtsweep.models.optimisers import optimisers
 from mtsweep.models.regimen import regimen
 from mtsweep.models.search import beam_search
 from mtsweep.models.settings import TrainingSettings
 from mtsweep.models.training import train
+from mtsweep.models.updates import Updates
 from mtsweep.objectives.example import predict_all, predict_some
 from mtsweep.objectives.tags import MASK
 
@@ -57,6 +63,41 @@ def test_loss_and_gradients_are_the_plain_paths(make_model, examples, vocabulary
         writes = sorted({piece for example in batch for piece in example.target} | {5, 6}) if narrow else None
         ours, plain = (make_model(recipe, shaken=True, writes=writes) for _ in range(2))
         assert_close(step(ours.to(device), batch, True), step(plain, batch, False))
+
+
+@given(st.lists(st.tuples(st.integers(0, 300), st.integers(0, 300)), min_size=1, max_size=40), st.integers(1, 200))
+def test_every_batch_fills_up_to_its_roomy_size(lengths, copies):
+    source, target = np.array(lengths * copies).T + 1
+    rows = [np.arange(side.sum()) for side in (source, source, source, target, target, target)]
+    layout = Layout(*rows, np.stack([source, source, target]))
+    size = layout.size.roomy()
+    parts = np.split(layout.array(size, 7), np.cumsum(size.parts)[:-1])
+    assert list(map(len, parts)) == size.parts
+    for offsets, tokens, real in zip(parts[6:9], size[:3], layout.lengths, strict=True):
+        assert (offsets[0], offsets[-1]) == (0, tokens)
+        assert np.diff(offsets)[: len(real)].tolist() == real.tolist()
+        assert np.diff(offsets).max() <= size.longest
+        assert (np.diff(offsets) > 0).tolist() == (np.diff(parts[6]) > 0).tolist()
+
+
+def test_graphs_serve_batches_of_many_sizes(make_model, examples, device):
+    ours, plain = make_model(shaken=True).to(device), make_model(shaken=True)
+    gradients = Gradients(ours, 0.1, Execution(), pytest.fail)
+    for batch in (examples, examples[3:], examples * 12, examples[:1], examples[1:] * 13):
+        plain.zero_grad()
+        loss = gradients.accumulate(gradients.share(batch), 1).item()
+        found = loss, torch.cat([weight.grad.flatten() for weight in ours.parameters()]).cpu()
+        assert_close(found, step(plain, batch, False))
+    assert 1 < len(gradients._replays._graphs) < 5
+
+
+def test_dropout_follows_the_seed_and_not_the_graph(make_model, examples, device):
+    model = make_model(shaken=True).to(device)
+    model.set_dropout(0.3)
+    gradients = Gradients(model, 0.1, Execution(), pytest.fail)
+    _, first, other, again = (gradients.accumulate(gradients.share(examples), seed).item() for seed in (3, 1, 2, 1))
+    assert first == pytest.approx(again, rel=1e-5)
+    assert first != pytest.approx(other, rel=1e-3)
 
 
 def test_it_learns_and_decodes(make_model, device):
@@ -137,19 +178,32 @@ def test_a_step_never_waits_for_the_gpu(make_model, examples, recipe, path):
     model = make_model(recipe).cuda()
     model.set_dropout(0.1)
     gradients = Gradients(model, 0.1, Execution(fast=path == "fast"), pytest.fail)
-    steppers, losses = optimisers(model, recipe, 0.001, gradients.dtype), []
+    update, losses = Updates(list(model.parameters()), optimisers(model, recipe, 0.001, gradients.dtype), True), []
     try:
-        for mode in ("default", "error"):  # the first step compiles
+        for mode in ("default", "error"):  # the first step compiles and records
             torch.cuda.set_sync_debug_mode(mode)
             losses.append(gradients.accumulate(gradients.share(examples), 1))
-            torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0, foreach=True)
-            for stepper in steppers:
-                stepper.step()
-                stepper.zero_grad()
+            update(1, gradients.in_place)
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert losses[1] < losses[0]
     assert not cuda_is_poisoned()
+
+
+@needs_gpu
+@pytest.mark.parametrize("recipe", ["fast", "paper"])
+def test_recorded_updates_follow_the_rate_as_the_cpus_do(make_model, recipe):
+    def moved(device):
+        weights = list((model := make_model(recipe, shaken=True).to(device)).parameters())
+        before, gradients = parameters_to_vector(weights).clone(), [torch.zeros_like(weight) for weight in weights]
+        update = Updates(weights, optimisers(model, recipe, 0.01), clip=True)
+        for rate in (0.1, 1, 0.5, 0):
+            for weight, gradient in zip(weights, gradients, strict=True):
+                weight.grad = gradient.copy_(torch.randn(weight.shape))
+            update(rate, in_place=device == "cuda")
+        return (parameters_to_vector(weights) - before).detach().cpu()
+
+    assert (moved("cuda") - moved("cpu")).norm() < 0.001 * moved("cpu").norm()
 
 
 def test_a_context_is_poisoned_if_waiting_for_it_fails(monkeypatch):
