@@ -204,11 +204,11 @@ def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, c
 
     `mask` is added to [sentences, heads, queries, keys]. Causal attention takes none, and so can use FlashAttention.
     """
+    mask = None if mask is None else mask.to(queries.dtype)
     if not queries.is_cpu or queries.shape[2] > SHORT:
-        mask = None if mask is None else mask.to(queries.dtype)
         return F.scaled_dot_product_attention(queries, keys, values, mask, is_causal=causal)
     if causal:
-        mask = torch.full((queries.shape[2], keys.shape[2]), -torch.inf).triu(1)
+        mask = queries.new_full((queries.shape[2], keys.shape[2]), -torch.inf).triu(1)
     scale = queries.shape[3] ** -0.5
     if keys.shape[2] < FEW_KEYS and queries.shape[2] > 1:
         scores = product(keys, queries.mT)
