@@ -31,9 +31,9 @@ class Ranks:
         """Gives each parameter the sum of the ranks' gradients, and returns the sum of their losses."""
         if self._alone:
             return loss
-        gradients = [torch.zeros_like(own) if own.grad is None else own.grad for own in parameters]
+        gradients = [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in parameters]
         flat = torch.cat([part.flatten() for part in (*gradients, loss)])
         distributed.all_reduce(flat)
-        for parameter, part in zip(parameters, flat[:-1].split([own.numel() for own in parameters]), strict=True):
+        for parameter, part in zip(parameters, flat[:-1].split([weight.numel() for weight in parameters]), strict=True):
             parameter.grad = part.view_as(parameter)
         return flat[-1].clone()
