@@ -9,6 +9,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from mtsweep.models.device import tf32
 from mtsweep.models.fast_check import LIMITS, relative_errors, shaken_model
+from mtsweep.models.layers import attend, hiding
 from mtsweep.models.loss import plain_loss
 from mtsweep.models.optimisers import optimisers
 from mtsweep.models.packing import Batch
@@ -37,7 +38,7 @@ class Calls(TorchDispatchMode):
 def test_gradients_in_bfloat16_are_close_to_float32s(vocabulary, examples, as_on_a_gpu, recipe, gpu):
     model = shaken_model(ModelSettings("tiny", 2, 2, 32, 64).architecture(recipe), vocabulary)
     with as_on_a_gpu() if gpu else nullcontext():
-        loss = plain_loss(model, Batch.of(examples, CPU, torch.bfloat16), 0.1)
+        (loss := plain_loss(model, Batch.of(examples, CPU, torch.bfloat16), 0.1)).backward()
     errors = relative_errors(model, loss, model, plain_loss(model, Batch.of(examples, CPU), 0.1))
     assert all(errors[name] < limit for name, limit in LIMITS.items()), errors
     assert errors["gradient"] > 1e-4
@@ -65,6 +66,14 @@ def test_a_step_dispatches_fewer_operations_than_the_peers(benchmark_module, voc
     assert len(counts) == 2
     for ours in counts.values():
         assert all(0 < ours[kind] < theirs[kind] for kind in ("all", "not_views", "casts"))
+
+
+@pytest.mark.parametrize("keys", [3, 20])
+def test_attention_in_bfloat16_takes_a_float32_mask(keys):
+    torch.manual_seed(0)
+    parts, mask = torch.randn(3, 2, 2, keys, 8), hiding(torch.arange(keys)[None] % 3 != 1)
+    found = attend(*parts.bfloat16(), mask)
+    torch.testing.assert_close(found.float(), attend(*parts, mask), atol=0.05, rtol=0)
 
 
 def test_tf32_is_on_only_for_a_gpu_and_only_inside():
