@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 from random import Random
-from typing import Any
+from typing import Any, get_args
 
 import torch
 from torch import Tensor
+from torch.nn.utils import parameters_to_vector
 
 from ..datasets.vocabulary import FIRST_BYTE, Vocabulary
 from ..objectives.example import Example, predict_all, predict_some
@@ -13,10 +14,12 @@ from ..objectives.tags import MASK
 from .device import cuda_is_poisoned, has_bfloat16
 from .fast import ALIGNMENT
 from .loss import plain_loss
+from .optimisers import optimisers
 from .packing import Batch
 from .replays import Replays
-from .settings import Architecture
+from .settings import Architecture, Recipe
 from .transformer import Transformer
+from .updates import Updates
 
 WIDEST_HEAD = 256
 LIMITS = {"loss": 0.01, "gradient": 0.05, "worst matrix": 0.2}
@@ -61,6 +64,23 @@ def _examples(vocabulary: Vocabulary) -> list[Example]:
     return examples
 
 
+def _update_error(model: Transformer, recipe: Recipe) -> float:
+    """Of a few recorded updates by the model's gradients, against plain ones. The weights are put back."""
+    weights = list(model.parameters())
+    before, gradients, moves = [weight.detach().clone() for weight in weights], [w.grad for w in weights], []
+    for record in (True, False):
+        update = Updates(weights, optimisers(model, recipe, 0.01, torch.bfloat16), clip=False, record=record)
+        for rate in (0.1, 1, 0.5):
+            for weight, gradient in zip(weights, gradients, strict=True):
+                weight.grad = gradient
+            update(rate, in_place=record)
+        moves.append(parameters_to_vector(weights).detach() - parameters_to_vector(before))
+        for weight, gradient, value in zip(weights, gradients, before, strict=True):
+            weight.grad = gradient
+            weight.data.copy_(value)
+    return ((moves[0] - moves[1]).norm() / moves[1].norm()).item()
+
+
 def _fault(model: Transformer, smoothing: float) -> str | None:
     """The graph is recorded on one batch, and judged on another."""
     examples, replays = _examples(model.vocabulary), Replays(model, smoothing)
@@ -70,6 +90,9 @@ def _fault(model: Transformer, smoothing: float) -> str | None:
     for name, limit in LIMITS.items():
         if not errors[name] <= limit:  # nor if it is NaN
             return f"its {name} is off float32's by {errors[name]:.1%}, and the limit is {limit:.0%}"
+    for recipe in get_args(Recipe):
+        if not (error := _update_error(model, recipe)) <= LIMITS["gradient"]:
+            return f"its recorded updates are off the plain ones by {error:.1%}"
     return None
 
 

@@ -92,7 +92,7 @@ def train(
     if saved := ranks.from_first(checkpoints.load_checkpoint() if checkpoints else None):
         now.restore(saved)
         log(f"resumed from step {now.step}")
-    update = Updates(parameters, steppers, clip=regimen.recipe == "fast")
+    update = Updates(parameters, steppers, clip=regimen.recipe == "fast", record=gradients.in_place)
     model.set_dropout(regimen.dropout)
     model.train()
     prefetch = model.device.type == "cuda" if execution.prefetch is None else execution.prefetch

@@ -9,15 +9,17 @@ from .recording import Recorder
 
 
 class Updates:
-    """The optimisers' rates are their peaks. On a GPU they become tensors, which a graph can read."""
+    """The optimisers' rates are their peaks. With `record`, they become tensors, which a graph can read."""
 
-    def __init__(self, parameters: Sequence[Tensor], steppers: Sequence[torch.optim.Optimizer], clip: bool) -> None:
+    def __init__(
+        self, parameters: Sequence[Tensor], steppers: Sequence[torch.optim.Optimizer], clip: bool, record: bool
+    ) -> None:
         self._parameters, self._steppers, self._clip = parameters, steppers, clip
         self._peaks = [(group, group["lr"]) for stepper in steppers for group in stepper.param_groups]
         self._device = parameters[0].device
         self._replay: Callable[[], None] | None = None
-        for group, peak in self._peaks if self._device.type == "cuda" else ():
-            group["lr"], group["capturable"] = torch.full((), peak, device=self._device), True
+        for group, peak in self._peaks if record else ():
+            group["lr"], group["capturable"] = torch.full((), peak, device=self._device), self._device.type == "cuda"
 
     def _work(self) -> None:
         if self._clip:
@@ -26,7 +28,7 @@ class Updates:
             stepper.step()
 
     def __call__(self, rate: float, in_place: bool) -> None:
-        """`rate` is a share of the peak. `in_place` says that the gradients are the same tensors at every step."""
+        """`rate` is a share of the peak. `in_place` needs `record`, and the same gradient tensors at every step."""
         for group, peak in self._peaks:
             if isinstance(group["lr"], Tensor):
                 group["lr"].fill_(peak * rate)

@@ -11,7 +11,7 @@ from torch._dynamo.testing import CompileCounterWithBackend
 from torch.nn.utils import parameters_to_vector
 
 from mtsweep.datasets.vocabulary import START
-from mtsweep.models import fast, fast_check
+from mtsweep.models import fast, fast_check, updates
 from mtsweep.models.device import cuda_is_poisoned, has_bfloat16
 from mtsweep.models.execution import Execution
 from mtsweep.models.gradients import Gradients
@@ -163,6 +163,12 @@ def test_after_a_failed_check_the_plain_path_runs(make_model, examples, stand_in
     assert lines[0].startswith("the fast path is not taken: ") and reason in lines[0]
 
 
+def test_a_recording_that_does_nothing_fails_the_check(make_model, stand_in, monkeypatch):
+    with stand_in():
+        monkeypatch.setattr(updates, "Recorder", lambda device: lambda work: work() or (lambda: None))
+        assert "recorded updates are off" in fast_check.obstacle(make_model(), 0.1)
+
+
 def test_it_needs_bfloat16_and_aligned_heads(make_model, stand_in):
     assert not Gradients(make_model(), 0.1, Execution(), pytest.fail).fast
     assert fast_check.obstacle(make_model(), 0.1) == "it needs a GPU with bfloat16"
@@ -178,7 +184,8 @@ def test_a_step_never_waits_for_the_gpu(make_model, examples, recipe, path):
     model = make_model(recipe).cuda()
     model.set_dropout(0.1)
     gradients = Gradients(model, 0.1, Execution(fast=path == "fast"), pytest.fail)
-    update, losses = Updates(list(model.parameters()), optimisers(model, recipe, 0.001, gradients.dtype), True), []
+    steppers, losses = optimisers(model, recipe, 0.001, gradients.dtype), []
+    update = Updates(list(model.parameters()), steppers, clip=True, record=gradients.in_place)
     try:
         for mode in ("default", "error"):  # the first step compiles and records
             torch.cuda.set_sync_debug_mode(mode)
@@ -196,7 +203,7 @@ def test_recorded_updates_follow_the_rate_as_the_cpus_do(make_model, recipe):
     def moved(device):
         weights = list((model := make_model(recipe, shaken=True).to(device)).parameters())
         before, gradients = parameters_to_vector(weights).clone(), [torch.zeros_like(weight) for weight in weights]
-        update = Updates(weights, optimisers(model, recipe, 0.01), clip=True)
+        update = Updates(weights, optimisers(model, recipe, 0.01), clip=True, record=device == "cuda")
         for rate in (0.1, 1, 0.5, 0):
             for weight, gradient in zip(weights, gradients, strict=True):
                 weight.grad = gradient.copy_(torch.randn(weight.shape))
