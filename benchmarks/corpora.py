@@ -21,6 +21,8 @@ class Task:
     source: str
     target: str
     pieces: int = 6000
+    tokenize: str | None = None
+    """BLEU's tokeniser, if not the target language's."""
 
     @property
     def name(self) -> str:
@@ -30,13 +32,15 @@ class Task:
         return list(read_lines(bench.data / self.corpus / f"{split}.{language}.gz"))
 
     def bleu(self, bench: Bench, split: str, hypotheses: list[str]) -> float:
-        return BLEU(trg_lang=self.target).corpus_score(hypotheses, [self.text(bench, split, self.target)]).score
+        metric = BLEU(tokenize=self.tokenize, trg_lang=self.target, force=True)
+        return metric.corpus_score(hypotheses, [self.text(bench, split, self.target)]).score
 
 
 TATOEBA = Task("tatoeba-ja-en", "ja", "en")
 TATOEBA_BACK = Task("tatoeba-ja-en", "en", "ja")
 KYOTO = Task("kyoto-wiki-ja-en", "ja", "en")
 TANAKA = Task("tanaka-50k", "ja", "en", 8000)
+MULTI30K = Task("multi30k", "en", "de", tokenize="none")
 
 
 def sweep_rows(
@@ -55,8 +59,9 @@ def sweep_rows(
     monolingual = {language: f"{task.corpus}/train.{language}.gz" for language in ("ja", "en") if "pretrain" in axes}
     spec = {
         "name": "benchmark",
-        "data": {"root": str(bench.data), "parallel": {"ja-en": files}, "monolingual": monolingual},
+        "data": {"root": str(bench.data), "parallel": {"-".join(sorted((task.source, task.target))): files}, "monolingual": monolingual},
         "vocabulary": {"size": task.pieces},
+        "scoring": {"tokenize": task.tokenize or {}},
         "sweep": {axis: [value] for axis, value in {"task": direction, **axes}.items()},
     }
     (folder / "spec.yaml").write_text(json.dumps(spec | settings))
