@@ -6,7 +6,6 @@ import sys
 import tarfile
 import tempfile
 from collections.abc import Callable
-from importlib.metadata import version
 from pathlib import Path
 
 PYTHON = "python3.11"
@@ -35,8 +34,8 @@ def _pip(environment: Path, *arguments: str | Path) -> None:
 
 
 def _torch(environment: Path) -> None:
-    """The release that mtsweep runs on."""
-    _pip(environment, "install", f"torch=={version('torch').partition('+')[0]}")
+    """The peers call `torch.jit.script`, which the release that mtsweep runs on lacks."""
+    _pip(environment, "install", "torch==2.13.0")
 
 
 def _fairseq(environment: Path) -> None:
