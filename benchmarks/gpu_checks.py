@@ -48,7 +48,8 @@ def errors(trial: Trial, text: Text) -> dict[str, float]:
     if trial.path == "fast":
         loss = Replays(model, SMOOTHING)(batch := Batch.of(examples, trial.device), len(batch.target))
     else:
-        (loss := plain_loss(model, Batch.of(examples, trial.device, product_type(trial.device)), SMOOTHING)).backward()
+        dtype = product_type(trial.device, model.architecture.width)
+        (loss := plain_loss(model, Batch.of(examples, trial.device, dtype), SMOOTHING)).backward()
     return relative_errors(model, loss, reference, plain_loss(reference, Batch.of(examples, CPU), SMOOTHING))
 
 

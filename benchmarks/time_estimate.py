@@ -1,10 +1,14 @@
-"""The estimate of a training's time, against the CPU time of its first steps on one core."""
+"""The estimate of a training's time, against the CPU time of its first steps on one core.
+
+Where the processor has bfloat16, it also times that against float32.
+"""
 
 import argparse
 import tempfile
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +21,8 @@ from mtsweep.datasets.settings import VocabularySettings
 from mtsweep.datasets.vocabulary import END, START, learn_vocabulary
 from mtsweep.models.core_speed import core_flops
 from mtsweep.models.cost import training_cost
+from mtsweep.models.execution import Execution
+from mtsweep.models.precision import cpu_has_bfloat16
 from mtsweep.models.regimen import regimen
 from mtsweep.models.settings import ModelSettings, Recipe, TrainingSettings
 from mtsweep.models.training import train
@@ -34,7 +40,9 @@ CASES: dict[str, tuple[ModelSettings, Recipe]] = {
 SKIPPED, STEPS = 2, 10
 
 
-def step_seconds(model: Transformer, bitext: Bitext, recipe: Recipe, tokens: int) -> tuple[float, int]:
+def step_seconds(
+    model: Transformer, bitext: Bitext, recipe: Recipe, tokens: int, bfloat16: bool = False
+) -> tuple[float, int]:
     """The mean of the first steps of a default training, and how many steps that has."""
     plan, times = regimen(TrainingSettings(), recipe, model.architecture.width, tokens), []
     batches, start = TranslationBatches([bitext], plan.batch_tokens, 1, 1), replace(plan, max_steps=STEPS + 1)
@@ -43,7 +51,7 @@ def step_seconds(model: Transformer, bitext: Bitext, recipe: Recipe, tokens: int
         times.append(time.process_time())
         return batches(step)
 
-    train(model, clocked, [], start, 1, lambda *_: None)
+    train(model, clocked, [], start, 1, lambda *_: None, execution=Execution(bfloat16=bfloat16))
     return (times[STEPS] - times[SKIPPED]) / (STEPS - SKIPPED), plan.max_steps
 
 
@@ -67,12 +75,15 @@ def main(folder: Path) -> None:
     print(f"{tokens:,} target tokens; {core_flops() / 1e9:.0f} GFLOP/s")
     for name, (size, recipe) in CASES.items():
         shape, narrow = size.architecture(recipe), recipe == "fast"
-        each, steps = step_seconds(
-            Transformer(shape, vocabulary, {}, written if narrow else None), bitext, recipe, tokens
-        )
+        timed = partial(step_seconds, Transformer(shape, vocabulary, {}, written if narrow else None), bitext, recipe)
+        each, steps = timed(tokens)
         estimate = training_cost(shape, settings.size, TrainingSettings(), recipe, tokens, narrow).work / core_flops()
         ratio = estimate / (each * steps)
         print(f"{name}: estimated {estimate:,.0f} s, {ratio:.2f} times {steps:,} steps of {each:.3f} s")
+        if cpu_has_bfloat16():
+            timed(tokens, bfloat16=True)  # generates the kernels
+            speeds = [timed(tokens)[0] / timed(tokens, bfloat16=True)[0] for _ in range(3)]
+            print(f"  bfloat16 has {np.median(speeds):.2f} times the speed of float32")
 
 
 if __name__ == "__main__":

@@ -26,7 +26,7 @@ class Execution:
     world_size: int = 1
     """Above 1, the caller has initialised `torch.distributed`, and every rank trains with the same arguments."""
     bfloat16: bool | None = None
-    """Matrices are multiplied in bfloat16, and not float32. By default, where that is faster."""
+    """Matrices are multiplied in bfloat16, and not float32. By default, where the device has it."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.rank < self.world_size:

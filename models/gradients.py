@@ -35,7 +35,7 @@ class Gradients:
     def __init__(self, model: Transformer, smoothing: float, execution: Execution, log: Callable[[str], None]) -> None:
         self._model, self._smoothing, self._execution, self._log = model, smoothing, execution, log
         self._limit = execution.micro_batch_tokens
-        self.dtype = product_type(model.device, execution.bfloat16)
+        self.dtype = product_type(model.device, model.architecture.width, execution.bfloat16)
         self.fast = execution.fast and _is_gpu(model.device) and execution.bfloat16 is not False
         if self.fast and (reason := obstacle(model, smoothing)):
             self.fast = False

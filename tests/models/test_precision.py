@@ -1,5 +1,6 @@
 """The plain path in bfloat16, and what it asks of a GPU."""
 
+import platform
 from collections import Counter
 from contextlib import nullcontext
 
@@ -13,6 +14,7 @@ from mtsweep.models.layers import attend, hiding
 from mtsweep.models.loss import plain_loss
 from mtsweep.models.optimisers import optimisers
 from mtsweep.models.packing import Batch
+from mtsweep.models.precision import product_type, usual_rows
 from mtsweep.models.settings import ModelSettings
 
 CPU = torch.device("cpu")
@@ -74,6 +76,23 @@ def test_attention_in_bfloat16_takes_a_float32_mask(keys):
     parts, mask = torch.randn(3, 2, 2, keys, 8), hiding(torch.arange(keys)[None] % 3 != 1)
     found = attend(*parts.bfloat16(), mask)
     torch.testing.assert_close(found.float(), attend(*parts, mask), atol=0.05, rtol=0)
+
+
+@pytest.mark.parametrize("has_it", [False, True])
+def test_a_cpu_takes_bfloat16_only_if_it_has_it_and_the_model_is_wide(monkeypatch, has_it):
+    assert isinstance(torch.cpu.get_capabilities().get("avx512_bf16"), bool) or platform.machine() != "x86_64"
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_f": True, "avx512_bf16": has_it})
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
+    assert product_type(CPU, 128) == (torch.bfloat16 if has_it else torch.float32)
+    assert product_type(CPU, 64) == product_type(CPU, 128, bfloat16=False) == torch.float32
+    assert product_type(CPU, 64, bfloat16=True) == torch.bfloat16
+
+
+def test_rows_come_in_few_sizes_only_in_bfloat16_on_a_cpu():
+    rounded = {rows: usual_rows(rows, CPU, torch.bfloat16) for rows in range(256, 2048)}
+    assert all(rows <= usual < rows * 17 / 16 for rows, usual in rounded.items())
+    assert len(set(rounded.values())) == 3 * 16 + 1
+    assert usual_rows(257, CPU, torch.float32) == usual_rows(257, torch.device("cuda"), torch.bfloat16) == 257
 
 
 def test_tf32_is_on_only_for_a_gpu_and_only_inside():
