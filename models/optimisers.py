@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from .products import product
+from .regimen import ADAM_SHARE
 from .settings import Recipe
 from .transformer import Transformer
 
@@ -19,8 +20,6 @@ NEWTON_SCHULZ_STEPS = 5
 FLOOR = 0.015
 """Singular values down to this share of the largest are brought close to 1."""
 MOMENTUM = 0.9
-ADAM_RATE = 0.75
-"""The rate of embeddings and norms, as a multiple of Muon's."""
 WEIGHT_DECAY = 0.01
 
 
@@ -93,12 +92,12 @@ class Muon(torch.optim.Optimizer):
 
 
 def optimisers(
-    model: Transformer, recipe: Recipe, rate: float, dtype: torch.dtype = torch.float32
+    model: Transformer, recipe: Recipe, rate: float, dtype: torch.dtype = torch.float32, adam_share: float = ADAM_SHARE
 ) -> list[torch.optim.Optimizer]:
     """Muon orthogonalises in `dtype`. Weights and moments are always float32."""
     if recipe == "paper":
         return [torch.optim.Adam(model.parameters(), rate, betas=(0.9, 0.98), eps=1e-9, fused=True)]
     matrices = {module.weight: None for module in model.modules() if isinstance(module, torch.nn.Linear)}
     others = [parameter for parameter in model.parameters() if parameter not in matrices]
-    adam = torch.optim.AdamW(others, rate * ADAM_RATE, betas=(0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=True)
+    adam = torch.optim.AdamW(others, rate * adam_share, betas=(0.9, 0.98), weight_decay=WEIGHT_DECAY, fused=True)
     return [Muon(matrices, rate, dtype), adam]

@@ -7,6 +7,9 @@ from ..datasets.errors import InputError
 from .settings import OptimisationSettings, Recipe, TrainingSettings
 
 Measure = Literal["accuracy", "loss"]
+ADAM_SHARE = 0.75
+COUNTED_ADAM_SHARE = 0.4
+"""Counted embeddings start near to where they should be."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class Regimen:
     validate_every: int
     patience: int
     select_by: Measure
+    adam_share: float = ADAM_SHARE
+    """Under the fast recipe: the rate of embeddings and norms, as a multiple of Muon's."""
 
 
 def _clamp(value: float, low: int, high: int) -> int:
@@ -38,8 +43,8 @@ def selection(select_by: Measure | None, recipe: Recipe) -> Measure:
     return select_by or ("accuracy" if recipe == "fast" else "loss")
 
 
-def regimen(settings: OptimisationSettings, recipe: Recipe, width: int, tokens: int) -> Regimen:
-    """`tokens` is the size of one epoch, counted as batches are."""
+def regimen(settings: OptimisationSettings, recipe: Recipe, width: int, tokens: int, counted: bool = False) -> Regimen:
+    """`tokens` is the size of one epoch, in the units of a batch. `counted` says that the first embeddings are."""
     stopping = settings if isinstance(settings, TrainingSettings) else TrainingSettings()
     fast = recipe == "fast"
     batch_tokens = settings.batch_tokens or _clamp((2 * tokens) ** 0.5, 512, 16384)
@@ -62,4 +67,5 @@ def regimen(settings: OptimisationSettings, recipe: Recipe, width: int, tokens: 
         validate_every=stopping.validate_every or _clamp(epoch, 100, 5000),
         patience=stopping.patience,
         select_by=selection(stopping.select_by, recipe),
+        adam_share=COUNTED_ADAM_SHARE if counted and fast else ADAM_SHARE,
     )

@@ -103,6 +103,16 @@ class TrainingSettings(OptimisationSettings):
         "What the model can write: the pieces in the training and monolingual text of its `targets`, which is faster, "
         "or `all`. [By default](methods.md#training) the same for all cells into one language.",
     )
+    first_embeddings: Literal["counted", "random"] | None = setting(
+        None,
+        "Those of a model without pre-training: [`counted`](methods.md#first-embeddings) in its own training pairs "
+        "(fast recipe) or `random` (paper).",
+        neutral=None,
+    )
+
+    @property
+    def counts_embeddings(self) -> bool:
+        return self.first_embeddings == "counted" if self.first_embeddings else self.recipe == "fast"
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ def train(
     log = checkpoints.log if checkpoints else lambda message: None
     gradients = Gradients(model, regimen.label_smoothing, execution, log)
     dev_batches = batches_of(dev if ranks.first else [], VALIDATION_TOKENS, model.device, gradients.dtype)
-    steppers = optimisers(model, regimen.recipe, regimen.learning_rate, gradients.dtype)
+    steppers = optimisers(model, regimen.recipe, regimen.learning_rate, gradients.dtype, regimen.adam_share)
     schedule = Schedule(regimen)
     now = Progress(model, steppers, schedule, counters or {})
     if saved := ranks.from_first(checkpoints.load_checkpoint() if checkpoints else None):

@@ -51,6 +51,7 @@ class CellPlanner:
             typology=typology,
             features=spec.typology if typology else None,
             writes=text.output_layer(family, cell.task.targets) if narrow else None,
+            counted=start is None and spec.training.counts_embeddings,
         )
         self._lesson = Lesson(
             data=[self._pairs(direction, sample.corpus, sample.keep) for direction, sample in self._samples.items()],
@@ -93,6 +94,7 @@ class CellPlanner:
             width=self._family.architecture.width,
             counted=[pairs.targets for pairs in self._lesson.data],
             end_tokens=1,
+            counted_embeddings=self._family.counted,
             tuned=tuned,
         )
         tokens = sum(self._text.tokens(sample, languages_of(direction)[1]) for direction, sample in samples)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+from ...datasets.setting import setting
 from ...datasets.settings import TypologySettings
 from ...models.cost import training_cost
 from ...models.mbr import Utility
@@ -31,6 +32,7 @@ class Native:
     """By default, every piece."""
     features: TypologySettings | None = None
     """What the `typology` stands for."""
+    counted: bool = setting(False, "Its first embeddings are counted in its training pairs.", neutral=False)
     most_pieces: int = unkeyed(0)
 
     def prepare(self, text: Ref[Text], label: str) -> Encode:

@@ -9,6 +9,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from ...models import training
+from ...models.counted_start import count_embeddings
 from ...models.mbr import Utility
 from ...models.model_folder import load_weights, save_model
 from ...models.regimen import Regimen
@@ -39,7 +40,7 @@ def _new_model(job: Job, family: Native, start: Ref[Model] | None, seed: int) ->
     model = Transformer(family.architecture, job[family.vocabulary].vocabulary(), family.typology, writes)
     if start:  # which has all the weights but Typ-insert's
         model.load_state_dict(model.state_dict() | load_weights(job[start].files.folder))
-    return model.to(job.machine.device)
+    return model
 
 
 def _fit(
@@ -57,6 +58,7 @@ def _fit(
         job.progress(point["step"] / last_step)
 
     job.log(f"{regimen} on {job.machine}")
+    model.to(job.machine.device)
     ended = training.train(model, examples, dev, regimen, seed, report, job.workspace, counters, job.machine.execution)
     job.log(f"kept the weights of step {ended.best_step}")
     return Model(steps=ended.steps, best_step=ended.best_step, curve=ended.curve, regimen=asdict(regimen))
@@ -92,6 +94,8 @@ def train(job: Job, family: Native, lesson: Lesson, regimen: Regimen) -> Model:
         return Bitext(source, target, kept_lines(job, pairs.targets), *tag_ids(tagging, model.vocabulary))
 
     bitexts = list(map(bitext, lesson.data))
+    if family.counted:
+        count_embeddings(model, bitexts, lesson.seed)
     dev = [text.example(line) for text in map(bitext, lesson.dev) for line in text.lines]
     batches = TranslationBatches(bitexts, regimen.batch_tokens, lesson.seed, lesson.temperature)
     made = _fit(job, model, batches, dev, regimen, lesson.seed)

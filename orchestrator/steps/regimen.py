@@ -52,6 +52,7 @@ class Prescribe(Step[Prescription]):
     """The text in whose tokens batches are counted."""
     end_tokens: int
     """Counted with each line."""
+    counted_embeddings: bool = False
     tuned: Ref[Tuned] | None = None
     share: float = 1
     """Of a whole training's steps."""
@@ -60,7 +61,7 @@ class Prescribe(Step[Prescription]):
         lengths = (job[kept.text].lengths()[kept_lines(job, kept)] for kept in self.counted)
         tokens = sum(int((length + self.end_tokens).sum()) for length in lengths)
         wanted = replace(self.wanted, **job[self.tuned].winner) if self.tuned else self.wanted
-        whole = regimen(wanted, self.recipe_name, self.width, tokens)
+        whole = regimen(wanted, self.recipe_name, self.width, tokens, self.counted_embeddings)
         made = Prescription(values=asdict(shortened(whole, self.share)))
         (job.out / "regimen.json").write_bytes(made.file_content)
         return made
