@@ -1,4 +1,4 @@
-"""The decoding settings that a model's folder may carry, and a check of those that no spec has checked."""
+"""Decoding settings: those that each method reads, a check of those that no spec has checked, and a folder's own."""
 
 import json
 import operator
@@ -11,6 +11,21 @@ from .settings import DecodingSettings
 
 _NAME = "decoding.json"
 _BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
+_OF_SAMPLING = ("seed", "temperature", "top_k", "epsilon")
+_OF_METHOD = {"beam": ("beam", "length_penalty"), "sample": _OF_SAMPLING, "mbr": ("samples", *_OF_SAMPLING)}
+"""Those that can change each method's translation. A setting that is named nowhere here serves every method."""
+
+
+def ignored_by(method: str) -> set[str]:
+    return {name for names in _OF_METHOD.values() for name in names} - set(_OF_METHOD[method])
+
+
+def in_effect(decoding: DecodingSettings) -> DecodingSettings:
+    """With the default of each setting that cannot change the translation, so that equal decodings compare equal."""
+    ignored = ignored_by(decoding.method)
+    if decoding.beam == 1:  # greedy search ends only one hypothesis
+        ignored.add("length_penalty")
+    return DecodingSettings(**{name: value for name, value in asdict(decoding).items() if name not in ignored})
 
 
 def check_decoding(decoding: DecodingSettings) -> DecodingSettings:

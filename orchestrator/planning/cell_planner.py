@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from ...datasets.errors import InputError
+from ...models.decoding_file import in_effect
 from ...objectives.plugins import load_scheme
 from ...objectives.tags import SPARE_TAGS, Taggings, choose_tagging, taggings, typology_vectors, with_spare_tags
 from ..graph.graph import Graph
@@ -110,7 +111,7 @@ class CellPlanner:
         measure, dev, decoding = self._spec.training.select_by, [], None
         if not measure:
             dev = dev_sets(self._cell, self._text, lambda target: self._users.metrics(self._spec.scoring, target)[0])
-            measure, decoding = dev[0].metric.scale.title, replace(self._spec.decoding, method="beam")
+            measure, decoding = dev[0].metric.scale.title, in_effect(replace(self._spec.decoding, method="beam"))
         search = Search(
             label=self._label,
             estimate=Estimate(work=training.estimate.work * trainings),

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from ...models.decoding_file import in_effect
 from ...models.settings import DecodingSettings
 from ..graph.graph import Graph
 from ..graph.outputs import Ref
@@ -40,7 +41,7 @@ class EvaluationPlanner:
         self._metrics = {target: metrics_of(cell.spec.scoring, target) for target in cell.task.targets}
         self._estimate = training.family.decoding_estimate(cell.spec.decoding)
         self._dev = dev_sets(cell, text, lambda target: decoding_metric(self._metrics[target]))
-        self.decoding = self._decoding(cell.spec.decoding)
+        self.decoding = self._decoding(in_effect(cell.spec.decoding))
 
     def _decoding(self, settings: DecodingSettings) -> Decoding:
         if settings.method == "mbr":
@@ -52,10 +53,9 @@ class EvaluationPlanner:
         return Decoding(settings, self._graph.add(choice))
 
     def model(self) -> Ref[Model]:
-        """A folder that decodes as the cell does."""
-        if self.decoding == Decoding(DecodingSettings()):
-            return self._training.ref
-        return self._graph.add(Bundle(label=self._training.label, model=self._training.ref, decoding=self.decoding))
+        """A folder that decodes as the cell does. Asked for another method, it does as the cell would have."""
+        decoding = replace(self.decoding, settings=self._cell.spec.decoding)
+        return self._graph.add(Bundle(label=self._training.label, model=self._training.ref, decoding=decoding))
 
     def _translate(self, label: str, text: Ref[Text], languages: Sequence[str]) -> Ref[Text]:
         """From the first of the `languages`, through each of the others in turn."""

@@ -162,9 +162,14 @@ class Cell:
     repeats: list[Repeat] = field(default_factory=list)
 
     @property
-    def last_steps(self) -> list[Ref[Any]]:
+    def judgements(self) -> tuple[Ref[Any], ...]:
+        """The steps that judge its translations. They are the same for cells that are one experiment."""
         of_dev = (ref for dev in self.dev.values() for ref in dev.scores.values())
-        return [*(ref for evaluation in self.evaluations for ref in evaluation.last_steps), *of_dev, self.model]
+        return *(ref for evaluation in self.evaluations for ref in evaluation.last_steps), *of_dev
+
+    @property
+    def last_steps(self) -> list[Ref[Any]]:
+        return [*self.judgements, self.model]
 
     @property
     def with_repeats(self) -> list[Ref[Any]]:

@@ -133,7 +133,7 @@ def _cells(results: Results, over: Sequence[str]) -> Iterator[str]:
     for changes, group in grouped(plan.cells, lambda cell: describe(cell.overridden)).items():
         if changes:
             yield f"Overridden with {changes} in: {_name_of(group, plan)}."
-    for same in grouped(cells, lambda pair: tuple(pair[0].last_steps)).values():
+    for same in grouped(cells, lambda pair: pair[0].judgements).values():
         if len({str([value for axis, value in cell.axes.items() if axis not in over]) for cell, _ in same}) > 1:
             yield f"One and the same experiment: {'; '.join(label for _, label in same)}."
     samples = [

@@ -1,6 +1,6 @@
 """Answers "does this method beat that one?" once, over all the columns and directions in which they meet."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -65,6 +65,12 @@ def _testable(question: Question, systems: Sequence[System]) -> Pairs:
     ]
 
 
+def _contrasts(question: Question, systems: Sequence[System]) -> frozenset[tuple[Hashable, Hashable]]:
+    """The experiments that it sets against each other, whether they have ended or not."""
+    pairs = ((systems[ours].identity, systems[theirs].identity) for ours, theirs in question.pairs)
+    return frozenset((ours, theirs) for ours, theirs in pairs if ours != theirs)
+
+
 def _remedy(gain: Estimate, pairs: Pairs, level: float) -> Remedy | None:
     from scipy.special import stdtrit  # it takes a moment to import
 
@@ -101,18 +107,27 @@ def _finding(question: Question, pairs: Pairs, variation: Variation, test: str) 
 
 
 def find(systems: Sequence[System], questions: Sequence[Question], test: str, level: float) -> list[Finding | None]:
-    """None for a question with no pair that can be tested yet. In Holm's correction it counts as p = 1."""
+    """None for a question with no pair that can be tested yet. In Holm's correction it counts as p = 1.
+
+    Questions about the same experiments count once there, and one whose sides are the same does not count.
+    """
     variation = measure_variation(systems)
     testable = [_testable(question, systems) for question in questions]
     tested = [
         _finding(question, pairs, variation, test) if pairs else None
         for question, pairs in zip(questions, testable, strict=True)
     ]
-    corrected = holm([answer[0].p_value if answer and not answer[0].unmeasured else 1.0 for answer in tested])
-    still_open = sum(p_holm >= level for p_holm in corrected)
+    contrasts = [_contrasts(question, systems) for question in questions]
+    family = {
+        contrast: answer[0].p_value if answer and not answer[0].unmeasured else 1.0
+        for contrast, answer in zip(contrasts, tested, strict=True)
+        if contrast
+    }
+    corrected = dict(zip(family, holm(list(family.values())), strict=True))
+    still_open = sum(p_holm >= level for p_holm in corrected.values())
 
     def with_verdict(found: Finding, gain: Estimate, pairs: Pairs, p_holm: float) -> Finding:
-        found = replace(found, p_holm=p_holm, family=len(questions))
+        found = replace(found, p_holm=p_holm, family=len(family))
         if p_holm < level:
             return replace(found, verdict="better" if pairs[0][0].runs[0].scale.sign * found.gain > 0 else "worse")
         if found.unmeasured or gain.unmeasured == "runs":
@@ -121,6 +136,6 @@ def find(systems: Sequence[System], questions: Sequence[Question], test: str, le
         return replace(found, remedy=remedy, test_set_too_small=remedy is None)
 
     return [
-        answer and with_verdict(*answer, pairs, p_holm)
-        for answer, pairs, p_holm in zip(tested, testable, corrected, strict=True)
+        answer and with_verdict(*answer, pairs, corrected[contrast])
+        for answer, pairs, contrast in zip(tested, testable, contrasts, strict=True)
     ]

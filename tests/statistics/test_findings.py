@@ -107,3 +107,12 @@ def test_sentences():
         "+0.1 to +1.7; but p = 0.12 after correcting for 3 findings). If that difference holds, about 140 more runs "
         "on 4 new pre-trainings would decide it (2 more values of pretraining.seed).",
     ]
+
+
+def test_holm_counts_each_question_about_distinct_experiments_once(run):
+    baseline, better = System("a", "a", [run(20), run(21)]), System("b", "b", [run(23), run(24)])
+    table = [baseline, better, better, baseline, System("c", "c", [])]
+    questions = [Question("size", index, 0, [(index, 0)]) for index in range(1, 5)]
+    found, again, of_one_experiment, unfinished = find(table, questions, "runs", 0.05)
+    assert (of_one_experiment, unfinished) == (None, None)
+    assert (found.family, found.p_holm, again.p_holm) == (2, 2 * found.p_value, 2 * found.p_value)
