@@ -79,12 +79,13 @@ class EvaluationPlanner:
         steps = (score_step(label, metric, source, output, references) for metric in metrics if references)
         return {step.metric.scale.name: self._graph.add(step) for step in steps}
 
-    def _detect(self, label: str, text: Ref[Text], language: str) -> Ref[Languages]:
+    def _detect(self, label: str, text: Ref[Text], language: str, source: Ref[Text] | None = None) -> Ref[Languages]:
         scoring = self._cell.spec.scoring
+        step = Detect(label=label, text=text, source=source, language=language, detector=None)
         if scoring.learns_detector:
-            return self._graph.add(Detect(label=label, text=text, language=language, detector=self._text.detector))
+            return self._graph.add(replace(step, detector=self._text.detector))
         among = self._text.corpora.languages if scoring.detect_among == "sweep" else None
-        return self._graph.add(Detect(label=label, text=text, language=language, detector=None, among=among))
+        return self._graph.add(replace(step, among=among))
 
     def dev(self) -> dict[str, DevEvaluation]:
         found = {}
@@ -118,7 +119,7 @@ class EvaluationPlanner:
                 references=references,
                 hypotheses=output,
                 scores=self._scores(label, self._metrics[target], corpus.sides[source], output, references),
-                languages=self._detect(label, output, target),
+                languages=self._detect(label, output, target, corpus.sides[source]),
                 reference_languages=self._detect(f"{target} reference", references[0], target) if references else None,
                 test_set=corpus.name,
                 pivot=pivot,

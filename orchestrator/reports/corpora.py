@@ -103,8 +103,16 @@ def corpus_notes(sweep: Sweep) -> Iterator[str]:
         yield from _reading_notes(sweep, corpus)
 
 
-def blank_references(sweep: Sweep) -> Iterator[str]:
-    for corpus in (corpus for corpus in sweep.plan.corpora if len(corpus.sides) > 1 and not corpus.further_references):
-        for language, survey in corpus.surveys.items() if corpus.split == "test" else ():
-            if (measures := sweep.get(survey)) and measures.blank:
+def blank_lines(sweep: Sweep) -> Iterator[str]:
+    """Of each side of a test set, in the roles that it has in this sweep."""
+    evaluations = [evaluation for cell in sweep.plan.cells for evaluation in cell.evaluations]
+    sources = {evaluation.source for evaluation in evaluations}
+    references = {tuple(evaluation.references) for evaluation in evaluations}
+    for corpus in (corpus for corpus in sweep.plan.corpora if corpus.split == "test"):
+        for language, survey in corpus.surveys.items():
+            if not ((measures := sweep.get(survey)) and measures.blank):
+                continue
+            if corpus.sides[language] in sources:
+                yield f"{corpus.place}: its {measures.blank:,} blank {language} sources get blank outputs."
+            if language not in corpus.further_references and tuple(corpus.references_in(language)) in references:
                 yield f"{corpus.place}: scores into {language} leave out its {measures.blank:,} blank references."

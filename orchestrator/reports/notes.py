@@ -17,7 +17,7 @@ from ..statistics.systems import LEAST_LINES
 from ..statistics.wording import marks, what_to_add
 from ..steps.japanese import Align, Parse
 from ..store.locations import without_credentials
-from .corpora import blank_references, corpus_notes, corpus_warnings
+from .corpora import blank_lines, corpus_notes, corpus_warnings
 from .document import Note
 from .layout import grouped
 
@@ -192,7 +192,7 @@ def sweep_notes(results: Results, over: Sequence[str], shown: Collection[str], e
         rows = [replace(row, verdict=replace(row.verdict, comparisons=[None] * len(baselines))) for row in rows]
     signed = [scale for scale in plan.metrics if scale.name in shown or scale == results.main]
     texts = [*(_detectors(rows) if "off_target" in shown else ()), *_of_the_spec(plan), *_cells(results, over)]
-    texts += [*_searches(sweep), *blank_references(sweep)]
+    texts += [*_searches(sweep), *blank_lines(sweep)]
     if everything:
         texts += [*_penalties(results), *corpus_notes(sweep), *_bunsetsu(sweep)]
     else:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -111,7 +112,7 @@ def languages_of_lines(lines: list[str], code: str, detector: Detector | None, a
         in_usual_script = language.label in (language.name, "zh-Hant")  # which is all that langdetect knows
         names = among and [parse_language(other).name for other in among]
         choices = candidates(target, names) if in_usual_script else []
-    if not choices:
+    if not choices or not lines:
         return Languages(detector=name)
     found = Counter(detector.detect(lines) if detector else detect_languages(lines, choices))
     off_target = 100 * (found.total() - found[target]) / found.total()
@@ -120,13 +121,19 @@ def languages_of_lines(lines: list[str], code: str, detector: Detector | None, a
 
 @dataclass(frozen=True, kw_only=True)
 class Detect(Step[Languages]):
-    kind, version, output, follows = "detect", 2, Languages, True
+    kind, version, output, follows = "detect", 3, Languages, True
 
     text: Ref[Text]
+    source: Ref[Text] | None = None
+    """Of a translation. Lines that are blank there are left out, and a blank output of any other is off target.
+
+    Without it the text is a reference, whose own blank lines are left out.
+    """
     language: str
     detector: Ref[LearntDetector] | None
     among: list[str] | None = None
 
     def run(self, job: Job) -> Languages:
         detector = job[self.detector].load() if self.detector else None
-        return languages_of_lines(list(job[self.text]), self.language, detector, self.among)
+        lines = list(compress(job[self.text], map(str.strip, job[self.source or self.text])))
+        return languages_of_lines(lines, self.language, detector, self.among)

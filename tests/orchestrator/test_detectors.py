@@ -8,12 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from langdetect import DetectorFactory, detect
+from sweeps import results
 
 from mtsweep.datasets.language import parse_language
-from mtsweep.datasets.text import read_lines, write_lines
+from mtsweep.datasets.text import read_lines, stored_lines, write_lines
+from mtsweep.models.translator import Translator
 from mtsweep.orchestrator.metrics.learnt_detector import LINES_PER_LANGUAGE, Detector, learn_detector
 from mtsweep.orchestrator.metrics.off_target import UNKNOWN, all_languages, candidates, detect_languages
-from mtsweep.orchestrator.reports.corpora import corpus_warnings
+from mtsweep.orchestrator.reports.corpora import blank_lines, corpus_warnings
 
 CHINESE = ["這個問題還沒有答案。", "醫生離開學校。", "歡迎觀眾繼續發問。", "電話無法連線。"]
 KOREAN = ["의사가 빨간 개를 본다.", "오늘은 날씨가 좋습니다.", "學校에 갑니다."]
@@ -136,3 +138,20 @@ def test_the_language_warning_takes_any_spelling(run_here, spec, code, lines, wa
     state, _ = run_here({f"data.monolingual.{code}": "other", "sweep.pretrain": "MASS"})
     expected = [f"data.monolingual.{code}: the {code} text looks like en, wholly or in part."]
     assert list(corpus_warnings(state)) == (expected if warned else [])
+
+
+@pytest.mark.parametrize("detector_name", ["learnt", "langdetect"])
+def test_blank_sources_and_references_are_not_off_target(run_here, spec, monkeypatch, detector_name):
+    english = stored_lines(spec.with_name("test.en"))
+    write_lines(spec.with_name("test.en"), ["", " ", *english[2:]])
+    write_lines(spec.with_name("test.ja"), [*stored_lines(spec.with_name("test.ja"))[:-3], "", "", ""])
+    written = ["", *english[1:-3], "", "", ""]  # the first is the model's own failure
+    monkeypatch.setattr(Translator, "translate", lambda _, lines, *languages: written[: len(lines)])
+    sweep, _ = run_here({"sweep.pretrain": "none", "scoring.detector": detector_name})
+    (row,) = results(sweep)
+    assert (row["reference_off_target"], row["reference_languages"]) == (0, {"en": 28})
+    assert (row["off_target"], row["output_languages"]) == (100 / 27, {"en": 26, UNKNOWN: 1})
+    assert sorted(note.partition(": ")[2] for note in blank_lines(sweep)) == [
+        "its 3 blank ja sources get blank outputs.",
+        "scores into en leave out its 2 blank references.",
+    ]
