@@ -10,6 +10,7 @@ from ..graph.graph import Graph
 from ..graph.outputs import Ref
 from ..metrics.choice import decoding_metric
 from ..metrics.metric import Metric
+from ..metrics.utility_file import usual_utility
 from ..spec.grid import GridCell
 from ..spec.settings import ScoringSettings
 from ..spec.tasks import languages_of
@@ -40,12 +41,13 @@ class EvaluationPlanner:
         self._cell, self._training, self._text, self._graph = cell, training, text, graph
         self._metrics = {target: metrics_of(cell.spec.scoring, target) for target in cell.task.targets}
         self._estimate = training.family.decoding_estimate(cell.spec.decoding)
-        self._dev = dev_sets(cell, text, lambda target: decoding_metric(self._metrics[target]))
+        self._utilities = {target: decoding_metric(metrics) for target, metrics in self._metrics.items()}
+        self._dev = dev_sets(cell, text, self._utilities.__getitem__)
         self.decoding = self._decoding(in_effect(cell.spec.decoding))
 
     def _decoding(self, settings: DecodingSettings) -> Decoding:
         if settings.method == "mbr":
-            return Decoding(settings, utilities={code: decoding_metric(found) for code, found in self._metrics.items()})
+            return Decoding(settings, utilities=self._utilities)
         if settings.method != "beam" or settings.length_penalty is not None or settings.beam == 1:
             return Decoding(settings)
         label, model = self._training.label, self._training.ref
@@ -54,7 +56,8 @@ class EvaluationPlanner:
 
     def model(self) -> Ref[Model]:
         """A folder that decodes as the cell does. Asked for another method, it does as the cell would have."""
-        decoding = replace(self.decoding, settings=self._cell.spec.decoding)
+        unusual = {target: metric for target, metric in self._utilities.items() if metric != usual_utility(target)}
+        decoding = Decoding(self._cell.spec.decoding, self.decoding.penalty, unusual)
         return self._graph.add(Bundle(label=self._training.label, model=self._training.ref, decoding=decoding))
 
     def _translate(self, label: str, text: Ref[Text], languages: Sequence[str]) -> Ref[Text]:

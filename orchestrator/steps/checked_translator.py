@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...datasets.language import same_language
 from ...models import mbr, translator
 from ...models.settings import DecodingSettings
-from ..metrics.chrf import Chrf
-from ..metrics.utility_file import load_utilities
+from ..metrics.utility_file import load_utilities, usual_utility
 from ..store.model_folders import local_folder
 
 
@@ -15,7 +13,7 @@ class Translator(translator.Translator):
     """Loads a model's folder or s3:// address, on a GPU if there is one and `device` is not given.
 
     A model in a store is first checked against its digests. By default it decodes as its cell did. MBR goes by the
-    `utility`, or else by the metric that the cell's went by, or else by chrF.
+    `utility`, or else by the cell's main metric, whichever method the cell used.
     """
 
     def __init__(
@@ -37,6 +35,7 @@ class Translator(translator.Translator):
         source: str | None = None,
         progress: translator.Progress | None = None,
     ) -> list[list[translator.Hypothesis]]:
-        stored = (metric for target, metric in self._metrics.items() if not to or same_language(target, to))
-        self.utility = self._given_utility or next(stored, Chrf()).utility
+        target = to or next(iter(self.taggings))
+        if self.decoding.method == "mbr" and target in self.taggings:
+            self.utility = self._given_utility or (self._metrics.get(target) or usual_utility(target)).utility
         return super().n_best(lines, n, to, source, progress)

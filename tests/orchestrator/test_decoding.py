@@ -70,3 +70,13 @@ def test_cells_that_differ_in_an_ignored_setting_count_once(run_here):
     assert beam["score"] != greedy["score"]
     assert [row["comparisons"][0]["family"] for row in rows[1:]] == [2, 2, 2]
     assert "One and the same experiment" in markdown_report(sweep)
+
+
+@pytest.mark.parametrize("scoring", [{"metric": "ter"}, {"metric": "bleu"}, {"metric": "bleu", "tokenize": "char"}])
+def test_a_beam_cells_model_does_mbr_as_the_mbr_cell_did(run_here, spec, scoring):
+    sweep, _ = run_here(ONE_MODEL | METHODS | {"decoding.samples": 6, "scoring": scoring})
+    beam, mbr = results(sweep)
+    translator = api.Translator(sweep.store.out / beam["model"])
+    translator.decoding = replace(translator.decoding, method="mbr")
+    written = translator.translate(stored_lines(spec.with_name("test.ja")))
+    assert written == stored_lines(sweep.store.out / mbr["hypotheses"])
