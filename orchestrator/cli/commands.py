@@ -215,6 +215,16 @@ def parse(arguments: Arguments) -> None:
     _write_blocks(as_json(blocks, data.max_unparsed))
 
 
+def _refuse_ignored(options: Iterable[str], method: str, n_best: int | None) -> None:
+    from ...models.decoding_file import ignored_by
+
+    ignored = ignored_by(method)
+    if method == "sample" and n_best:
+        ignored.remove("length_penalty")  # it is in the list's scores
+    if unused := [f"--{name.replace('_', '-')}" for name in options if name in ignored]:
+        raise InputError(f"the method {method} has no use for {' or '.join(unused)}. Choose another with --method.")
+
+
 def translate(arguments: Arguments) -> None:
     gc.disable()  # searching torch's objects for cycles, as they load and at exit, is much of a short command
     from dataclasses import replace
@@ -226,6 +236,7 @@ def translate(arguments: Arguments) -> None:
     translator = Translator(arguments.model)
     changes = _given(arguments, "beam", "method", "samples", "length_penalty", "seed")
     translator.decoding, languages = replace(translator.decoding, **changes), (arguments.to, arguments.source)
+    _refuse_ignored(changes, translator.decoding.method, arguments.n_best)
 
     def translated(lines: list[str]) -> list[str]:
         if arguments.n_best is None:

@@ -80,3 +80,10 @@ def test_a_beam_cells_model_does_mbr_as_the_mbr_cell_did(run_here, spec, scoring
     translator.decoding = replace(translator.decoding, method="mbr")
     written = translator.translate(stored_lines(spec.with_name("test.ja")))
     assert written == stored_lines(sweep.store.out / mbr["hypotheses"])
+
+
+def test_translate_refuses_an_option_that_its_method_ignores(run_here, mtsweep):
+    sweep, _ = run_here(ONE_MODEL | {"decoding": {"method": "mbr", "samples": 2}})
+    command = ["translate", sweep.store.out / results(sweep)[0]["model"], "--beam", 1]
+    assert "mbr has no use for --beam" in mtsweep(*command, input="犬\n", status=2).stderr
+    assert mtsweep(*command, "--method", "beam", input="犬\n").stdout.strip()
