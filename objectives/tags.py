@@ -98,7 +98,7 @@ def with_spare_tags(table: Taggings, reserved: Collection[str], spare: int) -> T
         if tag
     }
     if len(new := sorted(used.difference(reserved))) > spare:
-        raise InputError(f"tags: the scheme has {len(new)} tags of its by_source, and there are ids for {spare}.")
+        raise InputError(f"tags: the scheme has {len(new)} tags of its own, and there are ids for {spare}.")
     ids = {tag: tag for tag in used} | {tag: spare_tag(number) for number, tag in enumerate(new)}
     return {
         target: {

@@ -5,6 +5,7 @@ from dataclasses import fields, replace
 import pytest
 from sweeps import markdown_report, results
 
+from mtsweep.datasets.errors import InputError
 from mtsweep.datasets.text import stored_lines
 from mtsweep.models.decoding_file import in_effect
 from mtsweep.models.settings import DecodingSettings
@@ -87,3 +88,19 @@ def test_translate_refuses_an_option_that_its_method_ignores(run_here, mtsweep):
     command = ["translate", sweep.store.out / results(sweep)[0]["model"], "--beam", 1]
     assert "mbr has no use for --beam" in mtsweep(*command, input="犬\n", status=2).stderr
     assert mtsweep(*command, "--method", "beam", input="犬\n").stdout.strip()
+
+
+def test_a_translator_takes_any_spelling_of_its_languages_and_warns_of_another_source(run_here, caplog):
+    sweep, _ = run_here(ONE_MODEL | {"sweep.task": "multi", "sweep.tags": "S-ENC-T-ENC"})
+    translator, lines = api.Translator(sweep.store.out / results(sweep)[0]["model"]), ["The dog sees."]
+    for target, spelling in (("ja", "jpn_Jpan"), ("it", "ita")):
+        assert translator.n_best(lines, 1, spelling, "eng") == translator.n_best(lines, 1, target, "en")
+    with pytest.raises(InputError, match="not trained to write 'deu'"):
+        translator.translate(lines, "deu", "en")
+    assert "not trained to read" not in caplog.text
+
+    sweep, _ = run_here(ONE_MODEL)
+    translator = api.Translator(sweep.store.out / results(sweep)[0]["model"])
+    for _ in range(2):
+        translator.translate(lines, source="fr")
+    assert caplog.text.count("not trained to read 'fr', only ja.") == 1
