@@ -22,7 +22,7 @@ from .document import Note
 from .layout import grouped
 
 _TESTS = {
-    "runs": "The test is one-sided. It counts the luck of the test sentences, of a run and of a pre-training.",
+    "runs": "The test is one-sided. It counts the luck of the test sentences{luck}.",
     "seeds": "Between means, the test is one-sided. It counts the luck of the test sentences and of a run, "
     "but not that of a pre-training.",
     "bootstrap": "Between two single runs, the test is the paired bootstrap, one-sided, on {resamples:,} resamples "
@@ -38,9 +38,15 @@ def _too_short(row: Scored) -> bool:
 
 
 def significance_notes(
-    rows: Sequence[Scored], main: Scale, baselines: Sequence[str], settings: CompareSettings, files: bool = False
+    rows: Sequence[Scored],
+    main: Scale,
+    baselines: Sequence[str],
+    settings: CompareSettings,
+    *,
+    files: bool = False,
+    starts_differ: bool = False,
 ) -> list[Note]:
-    """`files` says that the rows are those of `compare`."""
+    """`files` and `starts_differ` are as in `what_to_add`."""
     every_test = [test for row in rows for test in row.verdict.comparisons if test]
     tests, better = [test for test in every_test if not test.unmeasured], "Higher" if main.sign > 0 else "Lower"
     notes = [
@@ -48,10 +54,12 @@ def significance_notes(
         for number, name in enumerate(baselines)
         if any((test := row.verdict.comparisons[number]) and not test.unmeasured for row in rows)
     ]
-    notes += [_TESTS[kind].format(resamples=settings.resamples) for kind in {test.test: None for test in tests}]
+    luck = ", of a run and of a pre-training" if starts_differ else " and of a run"
+    kinds = dict.fromkeys(test.test for test in tests)
+    notes += [_TESTS[kind].format(resamples=settings.resamples, luck=luck) for kind in kinds]
     if tests and tests[0].family > 1:
         notes.append(f"The marks are not corrected for the number of tests. Holm's p is, for {tests[0].family:,}.")
-    notes += filter(None, [what_to_add(every_test, files=files)])
+    notes += filter(None, [what_to_add(every_test, files=files, starts_differ=starts_differ)])
     if any(map(_too_short, rows)):
         notes.append(
             f"A test set of under {LEAST_LINES} lines gets no significance test, and its intervals are too narrow."
@@ -197,8 +205,9 @@ def sweep_notes(results: Results, over: Sequence[str], shown: Collection[str], e
         texts += [*_penalties(results), *corpus_notes(sweep), *_bunsetsu(sweep)]
     else:
         texts += (f"Warning: {warning}" for warning in corpus_warnings(sweep))
+    starts_differ = len({cell.pretraining for cell in plan.cells}) > 1
     notes = [
-        *significance_notes(rows, results.main, baselines, plan.compare),
+        *significance_notes(rows, results.main, baselines, plan.compare, starts_differ=starts_differ),
         *map(Note, _runs(results, rows)),
         *signature_notes(rows, signed),
         *map(Note, texts),

@@ -21,17 +21,26 @@ def marks(test: str) -> str:
     return RUN_MARKS if test == "runs" else SENTENCE_MARKS
 
 
-def what_to_add(tests: Iterable[Comparison | Finding | None], *, files: bool = False) -> str | None:
-    """One line, if any of these lacks a measure of how runs vary. `files`: they are of `compare`, not of a sweep."""
+def what_to_add(
+    tests: Iterable[Comparison | Finding | None], *, files: bool = False, starts_differ: bool = False
+) -> str | None:
+    """One line, if any of these lacks a measure of how runs vary. `files`: they are of `compare`, not of a sweep.
+
+    Where `starts_differ`, not all runs share one pre-training, or none: measuring the runs would not be enough.
+    """
     lacking = {test.unmeasured for test in tests if test} - {None}
     if not lacking:
         return None
     if files:
-        cure = "give a system's seeds as files joined by commas, or --test bootstrap"
+        varying, cure = "runs", "give a system's seeds as files joined by commas, or --test bootstrap"
     else:
-        axis = "pretraining.seed" if "pretrainings" in lacking else "seed"
-        cure = f"give sweep.{axis} two values or more, or set compare.test to bootstrap"
-    varying = "pre-trainings" if "pretrainings" in lacking else "runs"
+        if "runs" not in lacking:
+            varying, seeds = "pre-trainings", "sweep.pretraining.seed"
+        elif starts_differ or "pretrainings" in lacking:
+            varying, seeds = "runs and pre-trainings", "both sweep.seed and sweep.pretraining.seed"
+        else:
+            varying, seeds = "runs", "sweep.seed"
+        cure = f"give {seeds} two values or more, or set compare.test to bootstrap"
     return f"No {RUN_MARKS[0]} where it is unknown how much {varying} vary: {cure} to test the sentences alone."
 
 

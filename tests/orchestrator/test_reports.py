@@ -78,7 +78,7 @@ def test_a_table_has_the_mean_and_deviation_of_the_seeds(sweep):
     assert cell.replace("**", "") == f"{statistics.mean(scores):.1f}{mark} ±{statistics.stdev(scores):.1f}"
     assert runs[0]["over_seeds"]["comparisons"][0]["test"] == "runs"
     assert "† Higher BLEU than with pretrain=none training.max_steps=2," in report
-    assert "No † where it is unknown how much pre-trainings vary" in report
+    assert "No † where it is unknown how much runs and pre-trainings vary" in report  # one task has one seed
 
 
 def test_the_best_of_each_condition_is_bold_whatever_the_layout(sweep):

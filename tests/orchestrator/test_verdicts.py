@@ -4,7 +4,7 @@ import re
 from statistics import fmean
 
 import pytest
-from sweeps import results, tracked_runs
+from sweeps import markdown_report, results, tracked_runs
 
 from mtsweep.orchestrator import api
 
@@ -29,6 +29,7 @@ def test_a_sweep_without_seeds_repeats_a_few_trainings_and_opens_with_its_findin
     assert re.findall("^## (.*)", report, re.M) == ["chrF"]
     assert report.count("†") == 3  # two cells, and its note
     assert "measured on 3 repeated trainings" in report
+    assert "It counts the luck of the test sentences and of a run." in report
     assert tracked_runs(sweep)[-1].shared["p_value"] == rows[-1]["p_value"]
 
 
@@ -44,6 +45,15 @@ def test_one_named_seed_gets_no_mark_and_a_line_on_what_to_add(run_here):
 
     out = run_here(RUNS | STEPS | {"sweep.seed": 1, "compare.test": "bootstrap"})[0].store.out
     assert re.search(r"\| 60 +\| \*\*[\d.]+\*\*\* ", api.report(out))
+
+
+def test_the_line_on_what_to_add_names_all_that_a_test_between_pretrainings_needs(run_here):
+    assert "give both sweep.seed and sweep.pretraining.seed two" in markdown_report(
+        run_here(RUNS | {"sweep.seed": 1})[0]
+    )
+    report = markdown_report(run_here(RUNS | {"sweep.seed": [1, 2], "sweep.pretraining.seed": [1, 2]})[0])
+    assert "it is unknown" not in report.lower()
+    assert "of a run and of a pre-training." in report
 
 
 def test_compared_pretrainings_are_repeated_too(planned):
