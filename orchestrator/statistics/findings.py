@@ -9,7 +9,7 @@ import numpy as np
 from .comparisons import counted
 from .estimates import Estimate, Unmeasured, mean_gain
 from .questions import Question
-from .significance import holm
+from .significance import holm, interval, percentile_p
 from .systems import System
 from .variation import Variation, measure_variation
 
@@ -103,6 +103,9 @@ def _finding(question: Question, pairs: Pairs, variation: Variation, test: str) 
     gain, sign = mean_gain(pairs, variation), pairs[0][0].runs[0].scale.sign
     ahead = sum(sign * (ours.score - theirs.score) > 1e-9 for ours, theirs in pairs)
     found = Finding(question, counted(gain), len(pairs), ahead, gain.value, gain.interval, min(1.0, 2 * gain.p_value))
+    if sentences_only:  # by the same percentiles as a table's interval
+        gains = np.mean([ours.runs[0].resampled - theirs.runs[0].resampled for ours, theirs in pairs], axis=0)
+        found = replace(found, gain_interval=interval(gains), p_value=percentile_p(gain.value, gains) or found.p_value)
     return replace(found, unmeasured=gain.unmeasured if test == "runs" else None), gain
 
 

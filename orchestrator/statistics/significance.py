@@ -72,6 +72,12 @@ def _share_of(more_extreme: np.ndarray) -> float:
     return (int(more_extreme.sum()) + 1) / (len(more_extreme) + 1)
 
 
+def percentile_p(gain: float, resampled: np.ndarray) -> float | None:
+    """The two-sided p that agrees with `interval`: below 0.05, that excludes 0. None if no resample reaches 0."""
+    reaching = np.sign(gain) * resampled <= 1e-9
+    return min(1.0, 2 * _share_of(reaching)) if reaching.any() else None
+
+
 def paired_bootstrap(system: Run, baseline: Run) -> float:
     """Koehn (2004). The p-value is close to one-sided, on the side of the difference that was found."""
     gaps, gap = np.abs(system.resampled - baseline.resampled), abs(system.score - baseline.score)

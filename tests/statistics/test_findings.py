@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from mtsweep.orchestrator.metrics.metric import Scale
+from mtsweep.orchestrator.statistics.comparisons import judge
 from mtsweep.orchestrator.statistics.findings import Finding, Remedy, find
 from mtsweep.orchestrator.statistics.questions import Question, ask
 from mtsweep.orchestrator.statistics.systems import System
@@ -116,3 +117,16 @@ def test_holm_counts_each_question_about_distinct_experiments_once(run):
     found, again, of_one_experiment, unfinished = find(table, questions, "runs", 0.05)
     assert (of_one_experiment, unfinished) == (None, None)
     assert (found.family, found.p_holm, again.p_holm) == (2, 2 * found.p_value, 2 * found.p_value)
+
+
+@pytest.mark.parametrize("test", ["bootstrap", "randomisation"])
+def test_a_finding_of_one_pair_has_the_tables_interval_and_is_decided_only_if_that_excludes_zero(run, test):
+    verdicts = set()
+    for hundredths in range(150, 250, 2):
+        ours, theirs = [run(20 + hundredths / 100, noise=1, luck=hundredths)], [run(20)]
+        (in_table,) = judge([System(0, 0, ours, baselines=[1]), System(1, 1, theirs)], test, 0.05)[0].comparisons
+        found = finding([(ours, theirs)], test)
+        assert found.gain_interval == in_table.gain_interval
+        assert found.verdict == "undecided" or found.gain_interval[0] > 0
+        verdicts.add(found.verdict)
+    assert verdicts == {"undecided", "better"}
