@@ -50,8 +50,14 @@ class EvaluationPlanner:
             return Decoding(settings, utilities=self._utilities)
         if settings.method != "beam" or settings.length_penalty is not None or settings.beam == 1:
             return Decoding(settings)
-        label, model = self._training.label, self._training.ref
-        choice = ChoosePenalty(label=label, estimate=self._estimate, model=model, decoding=settings, dev=self._dev)
+        choice = ChoosePenalty(
+            label=self._training.label,
+            estimate=self._estimate,
+            model=self._training.ref,
+            decoding=settings,
+            dev=self._dev,
+            load=self._training.family.load,
+        )
         return Decoding(settings, self._graph.add(choice))
 
     def model(self) -> Ref[Model]:

@@ -22,6 +22,7 @@ class Model(Output):
     best_step: int = 0
     curve: list[dict[str, float]] = field(default_factory=list)
     regimen: dict[str, Any] = field(default_factory=dict)
+    """Its `batch_tokens`, times the `steps`, is what the training cost."""
     pairs: dict[str, int] = field(default_factory=dict)
     """Of a translation model: the training pairs of each direction."""
     seen: dict[str, dict[str, int]] = field(default_factory=dict)
@@ -63,10 +64,33 @@ class Lesson:
     start: Ref[Model] | None = None
 
 
+class _Encodes(Protocol):
+    def encode(self, lines: Sequence[str]) -> list[list[int]]: ...
+
+
+class _HasVocabulary(Protocol):
+    @property
+    def vocabulary(self) -> _Encodes: ...
+
+
 class Translates(Protocol):
+    """`Translate` needs only `translate`. The rest is for `ChoosePenalty`, which runs under the default decoding."""
+
+    @property
+    def decoding(self) -> DecodingSettings: ...
+
+    @property
+    def model(self) -> _HasVocabulary:
+        """Its tokens measure what a search of dev costs."""
+        ...
+
     def translate(
         self, lines: Sequence[str], to: str | None, source: str | None, progress: Callable[[float], None]
     ) -> list[str]: ...
+
+    def translate_with_penalties(
+        self, lines: Sequence[str], penalties: Sequence[float], to: str | None, source: str | None
+    ) -> dict[float, list[str]]: ...
 
 
 type Load = Callable[[Path, DecodingSettings, Machine, Utility | None], Translates]

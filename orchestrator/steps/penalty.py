@@ -3,14 +3,18 @@
 import json
 from dataclasses import dataclass, field
 from functools import partial
+from typing import TYPE_CHECKING, cast
 
 from ...models.settings import DecodingSettings
 from ..graph.job import Job
 from ..graph.outputs import Output, Ref
-from ..graph.step import Place, Step
+from ..graph.step import Place, Step, unkeyed
 from ..metrics.metric import Metric
-from .family import Model
+from .family import Load, Model
 from .outputs import Text
+
+if TYPE_CHECKING:
+    from ...models.translator import Translator
 
 
 @dataclass(frozen=True)
@@ -45,10 +49,11 @@ class ChoosePenalty(Step[Penalty]):
     model: Ref[Model]
     decoding: DecodingSettings
     dev: list[DevSet]
+    load: Load = unkeyed()
+    """That of the model's family."""
 
     def run(self, job: Job) -> Penalty:
         from ...models.length_penalty import DevText, choose_length_penalty
-        from .native_training import load
 
         model = job[self.model]
         texts = [
@@ -60,7 +65,7 @@ class ChoosePenalty(Step[Penalty]):
             )
             for dev in self.dev
         ]
-        translator = load(model.files.folder, self.decoding, job.machine, None)
+        translator = cast("Translator", self.load(model.files.folder, self.decoding, job.machine, None))
         choice = choose_length_penalty(translator, texts, model.steps * model.regimen["batch_tokens"])
         (job.out / "penalty.json").write_text(json.dumps(choice.penalty))
         job.log(f"length penalty {choice.penalty:g}, from {choice.lines:,} dev lines")
