@@ -29,7 +29,8 @@ class Table:
 @dataclass(frozen=True)
 class Note:
     text: str
-    signature: str = ""
+    code: str = ""
+    """Follows the text, to be copied as it stands."""
 
 
 @dataclass(frozen=True)

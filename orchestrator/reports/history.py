@@ -7,7 +7,8 @@ from statistics import fmean
 from ..results.history import History
 from ..results.table import Sweep
 from ..results.unused import Unused
-from .markdown import table
+from .document import Note
+from .markdown import listed, table
 from .notes import changes_text
 
 
@@ -21,18 +22,21 @@ def _scores(sweep: Sweep) -> str:
 
 
 def history_text(history: History) -> str:
-    rows = [["table", "name", "started", "cells done", "mean score (range)", "changes"]]
+    rows = [["table", "name", "started", "cells done", "mean score (range)"]]
+    changes = []  # not in a column, where a `|` in one would need escaping
     for number in history.numbers:
         name = f"{number} (shown)" if number == history.shown else str(number)
         if not (found := history.table(number)):
-            rows.append([name, "damaged", "", "", "", ""])
+            rows.append([name, "damaged", "", "", ""])
             continue
         plan, sweep = found.plan, history.view(found)
         done = sum(not sweep.missing(cell.last_steps) for cell in plan.cells)
         cells = [f"{done} of {len(plan.cells)}", _scores(sweep)] if plan.cells else ["", ""]
         started = time.strftime("%Y-%m-%d %H:%M", time.localtime(found.started))
-        rows.append([name, plan.name, started, *cells, changes_text(plan)])
-    return table(rows) + "\n"
+        rows.append([name, plan.name, started, *cells])
+        if plan.changes:
+            changes.append(Note(f"Table {number}:", changes_text(plan)))
+    return "\n\n".join(filter(None, [table(rows), listed(changes)])) + "\n"
 
 
 def _tables(numbers: list[int]) -> str:

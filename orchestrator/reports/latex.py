@@ -69,8 +69,7 @@ def _stand_ins(body: str) -> str:
 
 def _listed(notes: Sequence[Note]) -> str:
     items = (
-        rf"\item {escape(note.text)}" + (rf" \texttt{{{escape(note.signature)}}}" if note.signature else "")
-        for note in notes
+        rf"\item {escape(note.text)}" + (rf" \texttt{{{escape(note.code)}}}" if note.code else "") for note in notes
     )
     return "\n".join([r"\begin{itemize}\raggedright", *items, r"\end{itemize}"]) if notes else ""
 

@@ -25,8 +25,14 @@ def table(rows: Sequence[Sequence[str | Value]]) -> str:
     return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
 
 
+def _code_span(code: str) -> str:
+    longest = max(map(len, re.findall("`+", code)), default=0)
+    fence = "`" * (longest + 1)
+    return f"{fence} {code} {fence}" if longest else f"{fence}{code}{fence}"
+
+
 def listed(notes: Iterable[Note]) -> str:
-    return "\n".join(f"- {escape(note.text)}{f' `{note.signature}`' if note.signature else ''}" for note in notes)
+    return "\n".join(f"- {escape(note.text)}{f' {_code_span(note.code)}' if note.code else ''}" for note in notes)
 
 
 def _section(shown: Table) -> str:

@@ -1,16 +1,20 @@
 """What a reader must know beside the tables."""
 
 import json
+import shlex
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
+from ...datasets.errors import InputError
 from ..metrics.metric import Scale
 from ..planning.plan import Cell, Plan
 from ..results.results import Results
 from ..results.rows import Row, Scored
 from ..results.table import Sweep
 from ..spec.axes import describe, size_in_pairs
+from ..spec.file import parse_yaml
 from ..spec.search_space import rounded
 from ..spec.settings import CompareSettings
 from ..statistics.systems import LEAST_LINES
@@ -109,21 +113,26 @@ def _detectors(rows: Sequence[Row]) -> Iterator[str]:
             yield f"{detector} does not know {source}, so output left in it may pass for another language."
 
 
+def _as_yaml(value: object) -> str:
+    """A string goes bare, unless it would then be read as something else."""
+    with suppress(InputError):
+        if isinstance(value, str) and value.isprintable() and parse_yaml(value, "") == value:
+            return value
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
 def changes_text(plan: Plan) -> str:
-    """Its `--set`s, as they can be typed."""
-    values = {
-        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
-        for name, value in plan.changes.items()
-    }
-    return without_credentials(" ".join(f"--set {name}={value}" for name, value in values.items()))
+    """Its `--set`s, as they can be typed in a shell."""
+    assignments = (without_credentials(f"{name}={_as_yaml(value)}") for name, value in plan.changes.items())
+    return " ".join(f"--set {shlex.quote(assignment)}" for assignment in assignments)
 
 
-def _of_the_spec(plan: Plan) -> Iterator[str]:
+def _of_the_spec(plan: Plan) -> Iterator[Note]:
     if plan.changes:
-        yield f"The spec was changed with {changes_text(plan)}"
+        yield Note("The spec was changed with", changes_text(plan))
     if plan.published_source:
-        yield f"In square brackets: {plan.published_source}"
-    yield from (f"Compared with the paper: {difference}" for difference in plan.differences)
+        yield Note(f"In square brackets: {plan.published_source}")
+    yield from (Note(f"Compared with the paper: {difference}") for difference in plan.differences)
 
 
 def _name_of(group: list[Cell], plan: Plan) -> str:
@@ -199,8 +208,7 @@ def sweep_notes(results: Results, over: Sequence[str], shown: Collection[str], e
     if not {results.main.name, "p", "gain"} & set(shown):
         rows = [replace(row, verdict=replace(row.verdict, comparisons=[None] * len(baselines))) for row in rows]
     signed = [scale for scale in plan.metrics if scale.name in shown or scale == results.main]
-    texts = [*(_detectors(rows) if "off_target" in shown else ()), *_of_the_spec(plan), *_cells(results, over)]
-    texts += [*_searches(sweep), *blank_lines(sweep)]
+    texts = [*_cells(results, over), *_searches(sweep), *blank_lines(sweep)]
     if everything:
         texts += [*_penalties(results), *corpus_notes(sweep), *_bunsetsu(sweep)]
     else:
@@ -210,6 +218,8 @@ def sweep_notes(results: Results, over: Sequence[str], shown: Collection[str], e
         *significance_notes(rows, results.main, baselines, plan.compare, starts_differ=starts_differ),
         *map(Note, _runs(results, rows)),
         *signature_notes(rows, signed),
+        *map(Note, _detectors(rows) if "off_target" in shown else ()),
+        *_of_the_spec(plan),
         *map(Note, texts),
     ]
     return list(dict.fromkeys(notes))

@@ -56,4 +56,4 @@ def as_csv(document: Document) -> str:
     for table in document.tables:
         lines += [[table.title], table.header, *(list(map(str, row)) for row in table.rows), []]
     lines += [[finding] for finding in document.findings]
-    return _written([*lines, *([f"{note.text} {note.signature}".rstrip()] for note in document.notes)])
+    return _written([*lines, *([f"{note.text} {note.code}".rstrip()] for note in document.notes)])

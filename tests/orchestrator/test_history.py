@@ -1,6 +1,8 @@
 """Finished work outlasts trial runs, `clean`, deleted files and damage."""
 
 import json
+import re
+import shlex
 import shutil
 
 import pytest
@@ -11,6 +13,7 @@ from mtsweep.datasets.errors import InputError
 from mtsweep.datasets.text import stored_lines, write_lines
 from mtsweep.orchestrator import api
 from mtsweep.orchestrator.results.history import History
+from mtsweep.orchestrator.spec.file import parse_yaml
 
 ONE_CELL = {"sweep.pretrain": "none"}
 
@@ -28,9 +31,9 @@ def test_each_table_stays_listed_until_it_is_dropped(run_here, mtsweep):
     first = api.report(out)
     run_here(ONE_CELL | {"sweep.size": 50})
     run_here(ONE_CELL | {"sweep.size": 50, "resources.cpus": 2})  # the same table
-    listed = mtsweep("history", out).stdout.splitlines()[2:]
+    *listed, _, changes = mtsweep("history", out).stdout.splitlines()[2:]
     assert [line.split("|")[1].strip() for line in listed] == ["1", "2 (shown)"]
-    assert "--set sweep.size=50" in listed[1]
+    assert changes.startswith("- Table 2: `--set sweep.pretrain=none --set sweep.size=50")
     assert "--set sweep.size=50" in api.report(out)
 
     assert api.clean(out, lambda _: True) == 0
@@ -164,3 +167,13 @@ def test_blank_references_are_left_out_of_a_sweeps_scores(run_here, spec):
     (row,) = results(sweep)
     assert row["chrf"] == corpus_chrf(stored_lines(sweep.store.out / row["hypotheses"])[1:], [references[1:]]).score
     assert "blank" in api.report(sweep.store.out)
+
+
+def test_the_recorded_changes_can_be_typed_back(run_here):
+    changes = ONE_CELL | {"scoring.also": ["chrf++", "ter"], "name": "1e3", "training": {"learning_rate": 1e-5}}
+    changes |= {"published.source": "it's `a` | b: $HOME"}
+    out = run_here(changes)[0].store.out
+    for text in (api.history(out), api.report(out)):
+        words = shlex.split(re.search("`` (--set .*) ``$", text, re.M)[1])
+        typed = (word.partition("=") for word in words[1::2])
+        assert {name: parse_yaml(value, name) for name, _, value in typed} == changes
