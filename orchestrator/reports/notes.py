@@ -74,13 +74,37 @@ def significance_notes(
     return [Note(text) for text in notes]
 
 
+def _telling_apart(groups: Sequence[Sequence[Row]]) -> list[str]:
+    """A few axes by whose values each row's group can be told. The direction is the last to be given up."""
+
+    def suffice(names: Sequence[str]) -> bool:
+        places = [{str([row.place[name] for name in names]) for row in rows} for rows in groups]
+        return sum(map(len, places)) == len(set().union(*places))
+
+    needed = list(groups[0][0].place)
+    for name in sorted(needed, key=lambda name: name == "direction"):
+        if suffice(fewer := [other for other in needed if other != name]):
+            needed = fewer
+    return needed
+
+
+def _named_by(names: Sequence[str], rows: Sequence[Row]) -> str:
+    if names == ["direction"]:
+        return ", ".join(dict.fromkeys(row.direction for row in rows))
+    return "; ".join(dict.fromkeys(describe({name: row.place[name] for name in names}) for row in rows))
+
+
 def signature_notes(rows: Sequence[Scored], metrics: Sequence[Scale]) -> Iterator[Note]:
     for scale in metrics:
         signed = grouped(rows, lambda row, name=scale.name: row.signatures[name])
-        signatures = {signature: found for signature, found in signed.items() if signature}
-        for signature, found in signatures.items():
-            directions = ", ".join(dict.fromkeys(row.direction for row in found if isinstance(row, Row)))
-            yield Note(f"{scale.title} for {directions}:" if len(signatures) > 1 else f"{scale.title}:", signature)
+        cells = {
+            signature: [row for row in found if isinstance(row, Row)]
+            for signature, found in signed.items()
+            if signature
+        }
+        names = _telling_apart(list(cells.values())) if len(cells) > 1 and all(cells.values()) else []
+        for signature, found in cells.items():
+            yield Note(f"{scale.title} for {_named_by(names, found)}:" if names else f"{scale.title}:", signature)
 
 
 def _runs(results: Results, rows: Sequence[Row]) -> Iterator[str]:

@@ -141,3 +141,12 @@ def test_compare_takes_any_metric(spec, mtsweep, monkeypatch):
     printed = mtsweep(*command, "--source", "test.ja", "--test", "bootstrap").stdout
     assert printed.startswith("# Comparison\n\n- system: test.en beats worse, at -")
     assert "**0.00***" in printed
+
+
+def test_each_signature_names_the_rows_that_it_covers(run_here):
+    tasks = {"task": ["ja-en", "en-ja"], "scoring.lowercase": [False, True]}
+    report = markdown_report(run_here({"sweep": tasks})[0])
+    assert "- chrF for scoring.lowercase=True: `nrefs:1|case:lc|" in report
+    assert "- BLEU for scoring.lowercase=False direction=en-ja: `nrefs:1|case:mixed|eff:no|tok:ja-mecab" in report
+    report = markdown_report(run_here({"sweep": {"task": tasks["task"]}})[0])
+    assert "- BLEU for ja-en: `nrefs:1|case:mixed|eff:no|tok:13a" in report
