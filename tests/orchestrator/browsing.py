@@ -25,3 +25,14 @@ def browser_page(width=1700, height=1000):
         page.set_viewport_size({"width": width, "height": height})
         page.set_default_timeout(120_000)
         yield page
+
+
+def scroll_until(grid, wanted, most_turns=100):
+    """Turns the wheel over a `grid` that holds only the rows near its view, until the `wanted` locator is there."""
+    grid.hover()
+    for _ in range(most_turns):
+        if wanted.count():
+            break
+        grid.page.mouse.wheel(0, 100)
+        grid.page.evaluate("new Promise(drawn => requestAnimationFrame(() => requestAnimationFrame(drawn)))")
+    wanted.wait_for()

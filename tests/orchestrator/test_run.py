@@ -14,7 +14,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from browsing import browser_page
+from browsing import browser_page, scroll_until
 from processes import alive, background, free_port, wait_for
 
 from mtsweep.datasets.text import stored_lines, write_lines
@@ -231,9 +231,10 @@ def test_mlflows_pages_filter_and_compare_the_runs(first, program, tmp_path):
         page.locator(".ag-header-select-all input:visible").first.click()
         page.get_by_role("button", name="Compare").click()
         page.get_by_text("Comparing 2 Runs").first.wait_for()
-        page.get_by_text(f"{row['bleu']:.4g}", exact=True).first.hover()
-        page.mouse.wheel(0, 300)
-        page.get_by_text("p_value", exact=True).last.wait_for()
+        metrics = page.locator('[class*="collapse-item"]').filter(has=page.get_by_label("Metrics - Show diff only"))
+        names, values = metrics.get_by_role("grid").first, metrics.get_by_role("grid").last
+        values.get_by_text(f"{row['bleu']:.4g}", exact=True).first.wait_for()
+        scroll_until(values, names.get_by_text("p_value", exact=True))
         page.goto(address)
         page.get_by_text("pretrain=JASS").first.click()
         with page.expect_popup() as linked:
