@@ -59,7 +59,11 @@ def sweep_rows(
     monolingual = {language: f"{task.corpus}/train.{language}.gz" for language in ("ja", "en") if "pretrain" in axes}
     spec = {
         "name": "benchmark",
-        "data": {"root": str(bench.data), "parallel": {"-".join(sorted((task.source, task.target))): files}, "monolingual": monolingual},
+        "data": {
+            "root": str(bench.data),
+            "parallel": {"-".join(sorted((task.source, task.target))): files},
+            "monolingual": monolingual,
+        },
         "vocabulary": {"size": task.pieces},
         "scoring": {"tokenize": task.tokenize or {}},
         "sweep": {axis: [value] for axis, value in {"task": direction, **axes}.items()},

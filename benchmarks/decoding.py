@@ -14,7 +14,7 @@ import peer_fairseq
 from bench import MTSWEEP, Bench, Row, Usage
 from corpora import TATOEBA, decoded, encoded
 from environments import programs
-from time_to_quality import best_fairseq, budgets
+from time_to_quality import budgets
 
 from mtsweep.datasets.text import stored_lines, write_lines
 
@@ -32,7 +32,7 @@ def _pieces(bench: Bench, count: int, folder: Path) -> Path:
 
 
 def mtsweep(bench: Bench, count: int, folder: Path) -> tuple[list[str], Usage]:
-    model = budgets(bench, TASK, best_fairseq(bench, TASK))[-1][0]["model"]
+    model = budgets(bench, TASK)[-1][0]["model"]
     write_lines(folder / "input.txt", TASK.text(bench, "train", TASK.source)[:count])
     usage = bench.run([MTSWEEP, "translate", model], folder / "output.txt", folder / "input.txt")
     return stored_lines(folder / "output.txt"), usage
@@ -42,14 +42,15 @@ def fairseq(bench: Bench, count: int, folder: Path) -> tuple[list[str], Usage]:
     source = _pieces(bench, count, folder).with_suffix("")
     peer_fairseq.binarise(bench, TASK, folder, "--only-source", "--testpref", source)
     (folder / f"dict.{TASK.target}.txt").write_bytes((folder / f"dict.{TASK.source}.txt").read_bytes())
-    checkpoint = Path(best_fairseq(bench, TASK)["checkpoint"])
+    checkpoint = Path(peer_fairseq.baseline(bench, TASK)["checkpoint"])
     return peer_fairseq.generate(bench, TASK, checkpoint, folder, "test", folder / "output.txt")
 
 
 def ctranslate2(precision: str, batch: int, bench: Bench, count: int, folder: Path) -> tuple[list[str], Usage]:
     def convert(into: Path) -> None:
         command = [programs("fairseq", bench.work) / "ct2-fairseq-converter", "--force", "--output_dir", into / "model"]
-        command += ["--model_path", best_fairseq(bench, TASK)["checkpoint"], "--unsafe_deserialization"]  # our own file
+        command += ["--model_path", peer_fairseq.baseline(bench, TASK)["checkpoint"]]
+        command += ["--unsafe_deserialization"]  # our own file
         command += ["--data_dir", peer_fairseq.binarised(bench, TASK)]
         bench.run(command, into / "log.txt", variables=peer_fairseq.VARIABLES)
 

@@ -11,6 +11,8 @@ from environments import programs
 from mtsweep.models.settings import PRESETS
 
 VARIABLES = {"TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1"}
+RATE = 0.0035
+"""The best of 0.0018, 0.0025, 0.0035 and 0.005 on the dev set of Tatoeba ja-en."""
 TIMED_TRAINING = """
 import time
 from fairseq_cli.train import cli_main
@@ -69,7 +71,7 @@ def generate(
     return decoded(bench, task, [found[line] for line in range(len(found))]), usage
 
 
-def baseline(bench: Bench, task: Task, rate: float) -> dict[str, Any]:
+def baseline(bench: Bench, task: Task, rate: float = RATE) -> dict[str, Any]:
     """A tiny model after 1,800 updates: its time, and its BLEU on dev and test."""
 
     def measure(folder: Path) -> dict[str, Any]:

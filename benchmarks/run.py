@@ -14,7 +14,7 @@ from bench import Bench, Row
 from mtsweep.orchestrator.reports.markdown import table
 
 MEASURES = {
-    "time_to_quality": "training time to fairseq's BLEU, and BLEU at equal time",
+    "time_to_quality": "training time to fairseq's BLEU",
     "throughput": "training tokens a second, against OpenNMT-py and fairseq",
     "decoding": "beam-5 sentences a second, against fairseq-generate and CTranslate2",
     "stability": "the fast recipe at base size, post-norm, and when fine-tuning",
