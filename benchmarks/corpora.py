@@ -1,6 +1,7 @@
 """The benchmarks' corpora: as a sweep for mtsweep, and cut into mtsweep's pieces for the peers."""
 
 import json
+import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,8 @@ class Task:
     pieces: int = 6000
     tokenize: str | None = None
     """BLEU's tokeniser, if not the target language's."""
+    pairs: int | None = None
+    """A sweep is given only the first so many training pairs."""
 
     @property
     def name(self) -> str:
@@ -51,7 +54,9 @@ def sweep_rows(
     `held_out` cuts dev and test to so many lines. Like sweeps share an output folder, and so their preprocessing.
     """
     direction, out = f"{task.source}-{task.target}", bench.folder(f"sweeps/{task.corpus}{'.cut' if held_out else ''}")
-    files = {split: f"{task.corpus}/{split}.{{lang}}.gz" for split in SPLITS}
+    files: dict[str, Any] = {split: f"{task.corpus}/{split}.{{lang}}.gz" for split in SPLITS}
+    if task.pairs:
+        files["slice"] = [0, task.pairs]
     for split in SPLITS[1:] if held_out else ():
         files[split] = str(folder / f"{split}.{{lang}}")
         for language in (task.source, task.target):
@@ -69,7 +74,9 @@ def sweep_rows(
         "sweep": {axis: [value] for axis, value in {"task": direction, **axes}.items()},
     }
     (folder / "spec.yaml").write_text(json.dumps(spec | settings))
-    bench.run([MTSWEEP, "run", folder / "spec.yaml", "--out", out, "--cpus", 1], folder / "report.md")
+    cpus = settings.get("resources", {}).get("cpus", 1)
+    cores = set(sorted(os.sched_getaffinity(0))[-cpus:]) if cpus > 1 else None
+    bench.run([MTSWEEP, "run", folder / "spec.yaml", "--out", out, "--cpus", cpus], folder / "report.md", cores=cores)
     rows = json.loads((out / "results.json").read_bytes())
     return [row | {"model": str(out / row["model"]), "hypotheses": str(out / row["hypotheses"])} for row in rows]
 

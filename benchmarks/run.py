@@ -15,6 +15,8 @@ from mtsweep.orchestrator.reports.markdown import table
 
 MEASURES = {
     "time_to_quality": "training time to fairseq's BLEU",
+    "default_scores": "BLEU and time under the defaults, against a published score and `plan`'s estimate",
+    "threads": "one training on two threads, against one",
     "throughput": "training tokens a second, against OpenNMT-py and fairseq",
     "decoding": "beam-5 sentences a second, against fairseq-generate and CTranslate2",
     "stability": "the fast recipe at base size, post-norm, and when fine-tuning",

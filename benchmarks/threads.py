@@ -1,0 +1,28 @@
+"""The time on the clock of one training on two threads, against one."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from bench import Bench, Row
+from corpora import TATOEBA, sweep
+
+STEPS = {"tiny": 120, "small": 50}
+HELD_OUT_LINES = 20
+
+
+def _seconds(bench: Bench, preset: str, threads: int, folder: Path) -> float:
+    """In a store of its own, since the threads are no part of a training's key."""
+    settings = {"model": {"preset": preset}, "training": {"max_steps": STEPS[preset]}, "resources": {"cpus": threads}}
+    return sweep(replace(bench, work=folder), TATOEBA, folder, settings, HELD_OUT_LINES, seed=1)["train_seconds"]
+
+
+def measure(bench: Bench) -> Iterator[Row]:
+    if len(os.sched_getaffinity(0)) < 2:
+        raise SystemExit("threads needs two cores")
+    for preset, steps in STEPS.items():
+        one, two = (bench.kept(f"threads/{preset}.{n}", partial(_seconds, bench, preset, n)) for n in (1, 2))
+        times = f"{two:.1f} s", f"one thread {one:.1f} s", f"{one / two:.2f}x"
+        yield Row(f"{preset}, {steps} steps on two threads", *times, "1.6x")
