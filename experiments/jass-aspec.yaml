@@ -22,6 +22,7 @@ data:
 vocabulary: {size: 32000}
 model: {preset: base}
 pretraining: {max_steps: 100000, batch_tokens: 16384}
+training: {first_embeddings: random} # the paper's baseline
 sweep:
   pretrain: [none, MASS, BMASS, BRSS.F, BRSS.R, JASS, MASS+BMASS, MASS+BRSS.F, MASS+JASS, BMRSS, MASS+BMRSS]
   task: [ja-en, en-ja]

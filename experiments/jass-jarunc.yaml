@@ -31,6 +31,7 @@ tasks:
     dev: [ja-ru, ru-ja]
     test: [ja-ru, ru-ja]
     temperature: 100                 # all pairs come up about equally often
+training: {first_embeddings: random} # the paper's baseline
 sweep:
   pretrain: [none, MASS, BMASS, BRSS.F, JASS, MASS+JASS]
   task: [ja-ru, ru-ja, M2M]          # the first two are UNI

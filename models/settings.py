@@ -105,14 +105,10 @@ class TrainingSettings(OptimisationSettings):
     )
     first_embeddings: Literal["counted", "random"] | None = setting(
         None,
-        "Those of a model without pre-training: [`counted`](methods.md#first-embeddings) in its own training pairs "
-        "(fast recipe) or `random` (paper).",
+        "Those of a model without pre-training: `counted` in its own training pairs, or `random`. "
+        "[By default](methods.md#first-embeddings) counted under the fast recipe, unless it reads a language it writes.",
         neutral=None,
     )
-
-    @property
-    def counts_embeddings(self) -> bool:
-        return self.first_embeddings == "counted" if self.first_embeddings else self.recipe == "fast"
 
 
 @dataclass(frozen=True)

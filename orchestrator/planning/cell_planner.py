@@ -30,6 +30,14 @@ from .text_planner import TextPlanner
 from .users_code import UsersCode
 
 
+def _counts_embeddings(cell: GridCell) -> bool:
+    """Counting gains nothing where a language is both read and written."""
+    training = cell.spec.training
+    if training.first_embeddings:
+        return training.first_embeddings == "counted"
+    return training.recipe == "fast" and set(cell.task.sources).isdisjoint(cell.task.targets)
+
+
 class CellPlanner:
     """A `narrow` model writes only the pieces of its target languages."""
 
@@ -52,7 +60,7 @@ class CellPlanner:
             typology=typology,
             features=spec.typology if typology else None,
             writes=text.output_layer(family, cell.task.targets) if narrow else None,
-            counted=start is None and spec.training.counts_embeddings,
+            counted=start is None and _counts_embeddings(cell),
         )
         self._lesson = Lesson(
             data=[self._pairs(direction, sample.corpus, sample.keep) for direction, sample in self._samples.items()],

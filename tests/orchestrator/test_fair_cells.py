@@ -35,6 +35,25 @@ def test_a_cell_beside_one_that_writes_every_piece_does_too(run_here, axis):
     assert {model["writes"] for model in described(run_here({"sweep": axis})[0])} == {None}
 
 
+@pytest.mark.parametrize(
+    ("changes", "default"),
+    [({}, "counted"), ({"sweep.task": "multi"}, "random"), ({"training.recipe": "paper"}, "random")],
+)
+def test_first_embeddings_are_counted_by_default_only_one_way_and_in_the_fast_recipe(run_here, changes, default):
+    def weights(setting):
+        state = run_here(changes | {"sweep.pretrain": "none", "training.first_embeddings": setting})[0]
+        return (state.store.out / rows_of(state)[0]["model"] / "weights.npz").read_bytes()
+
+    chosen = {setting: weights(setting) for setting in ("counted", "random")}
+    assert chosen["counted"] != chosen["random"]
+    assert weights(None) == chosen[default]
+
+
+def test_a_pretraining_hands_on_its_own_embeddings(run_here):
+    run_here({"training.first_embeddings": "random"})
+    assert run_here({"training.first_embeddings": "counted"})[1].count("train") == 1
+
+
 def test_dev_text_shapes_no_weight_and_no_output_layer(run_here, spec):
     def weights(state):
         return [(state.store.out / row["model"] / "weights.npz").read_bytes() for row in rows_of(state)]

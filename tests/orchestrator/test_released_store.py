@@ -96,7 +96,7 @@ def test_a_migration_that_is_cut_short_is_done_again(out, monkeypatch):
 
 def test_a_run_goes_on_from_its_models_and_parses(out):
     rows = json.loads((out / "results.json").read_bytes())
-    as_before = {"compare.test": "bootstrap", "decoding.length_penalty": 1, "training.first_embeddings": "random"}
+    as_before = {"compare.test": "bootstrap", "decoding.length_penalty": 1}
     again = results(run_in_process(plan_sweep(out.with_name("tags.yaml"), out, as_before), done := []))
     assert "train" not in done
     assert [row["bleu"] for row in again] == [
