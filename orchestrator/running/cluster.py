@@ -5,6 +5,7 @@ with usage statistics off. It skips those calls if it finds `~/ray_bootstrap_con
 a private HOME that has one. Import Ray only inside `ray_session`: it reads some of these settings on import.
 """
 
+import gc
 import logging
 import os
 import secrets
@@ -77,10 +78,17 @@ def _ctrl_c_deferred() -> Iterator[None]:
 
 
 def _shut_down() -> None:
+    """Ray ends the process if another thread, such as MLflow's, collects one of its objects while it shuts down."""
     import ray
 
-    with _ctrl_c_deferred():
-        ray.shutdown(wait_for_processes=True)
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with _ctrl_c_deferred():
+            ray.shutdown(wait_for_processes=True)
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _cause(error: Exception) -> str:

@@ -71,3 +71,27 @@ def test_a_ray_that_does_not_start_in_time_is_a_message(spec, mtsweep, short_fol
     errors = mtsweep("run", spec, "--out", tmp_path / "out", env=environment, status=1).stderr
     assert errors.splitlines()[-1].startswith("mtsweep: Ray did not start: ")
     assert not list(short_folder.iterdir())
+
+
+COLLECTING_THREAD = """
+import gc, threading, time
+from mtsweep.orchestrator.running.cluster import ray_session
+
+def litter(results):
+    while results:
+        cycle = [results.pop()]
+        cycle.append(cycle)
+        del cycle
+        [[] for _ in range(5000)]  # enough to start the collector
+        time.sleep(0.0001)
+
+with ray_session(None, 1):
+    import ray
+    threading.Thread(target=litter, args=([ray.put(0) for _ in range(3000)],), daemon=True).start()
+print("went on, collecting:", gc.isenabled())
+"""
+
+
+def test_a_run_outlives_ray_though_another_thread_collects_rays_objects():
+    done = subprocess.run([sys.executable, "-c", COLLECTING_THREAD], capture_output=True, text=True, timeout=300)
+    assert done.stdout == "went on, collecting: True\n", done.stderr
