@@ -18,7 +18,7 @@ from time_to_quality import budgets
 
 from mtsweep.datasets.text import stored_lines, write_lines
 
-LINES, ROUNDS = 4000, 5
+LINES, ROUNDS = 4000, 3
 PRECISIONS, BATCHES = ("float32", "int8"), (16, 64, 256)
 TASK = TATOEBA
 Decoder = Callable[[Bench, int, Path], tuple[list[str], Usage]]

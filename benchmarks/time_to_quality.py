@@ -9,10 +9,10 @@ import peer_fairseq
 from bench import Bench, Row
 from corpora import MULTI30K, TATOEBA, TATOEBA_BACK, Task, sweep
 
-SPEED_UPS = (12, 10, 8.5, 7, 6, 5, 4, 3, 2)
-"""The shares of fairseq's time that are tried in turn, each as a whole annealed run."""
+FIRST_STEPS = {TATOEBA: 330, TATOEBA_BACK: 360, MULTI30K: 420}
+"""Longer runs follow until one reaches fairseq's score. Each is a whole annealed run."""
 SEEDS = (1, 2, 3)
-HOPELESS = 1.0
+CLOSE = 0.15
 """A first seed that is behind by more BLEU than this is not repeated."""
 
 
@@ -28,15 +28,15 @@ def ours(bench: Bench, task: Task, steps: int, seed: int = 1) -> dict[str, Any]:
 
 def budgets(bench: Bench, task: Task) -> list[list[dict[str, Any]]]:
     """The runs of each budget, up to the first whose seeds reach fairseq's test BLEU on average."""
-    theirs, tried, latest = peer_fairseq.baseline(bench, task), [], ours(bench, task, 100)
-    for speed_up in SPEED_UPS:
-        steps = int(theirs["cpu_seconds"] / speed_up / latest["train_cpu_seconds"] * latest["train_steps"]) // 10 * 10
-        tried.append(runs := [latest := ours(bench, task, steps)])
-        if latest["bleu"] >= theirs["test"] - HOPELESS:
+    goal, steps, tried = peer_fairseq.baseline(bench, task)["test"], FIRST_STEPS[task], []
+    while True:
+        tried.append(runs := [ours(bench, task, steps)])
+        if runs[0]["bleu"] >= goal - CLOSE:
             runs += [ours(bench, task, steps, seed) for seed in SEEDS[1:]]
-        if mean(run["bleu"] for run in runs) >= theirs["test"]:
-            break
-    return tried
+        behind = goal - mean(run["bleu"] for run in runs)
+        if behind <= 0 or runs[0]["train_cpu_seconds"] > peer_fairseq.baseline(bench, task)["cpu_seconds"]:
+            return tried
+        steps = int(steps * (1.06 + 0.1 * behind)) // 10 * 10
 
 
 def compare(bench: Bench, task: Task) -> Iterator[Row]:
@@ -53,5 +53,5 @@ def compare(bench: Bench, task: Task) -> Iterator[Row]:
 
 
 def measure(bench: Bench) -> Iterator[Row]:
-    for task in (TATOEBA, TATOEBA_BACK, MULTI30K):
+    for task in FIRST_STEPS:
         yield from compare(bench, task)
