@@ -9,20 +9,18 @@ from pathlib import Path
 from bench import Bench, Row
 from corpora import TATOEBA, sweep
 
-STEPS = {"tiny": 120, "small": 50}
+STEPS = 100
 HELD_OUT_LINES = 20
 
 
-def _seconds(bench: Bench, preset: str, threads: int, folder: Path) -> float:
+def _seconds(bench: Bench, threads: int, folder: Path) -> float:
     """In a store of its own, since the threads are no part of a training's key."""
-    settings = {"model": {"preset": preset}, "training": {"max_steps": STEPS[preset]}, "resources": {"cpus": threads}}
+    settings = {"training": {"max_steps": STEPS, "first_embeddings": "random"}, "resources": {"cpus": threads}}
     return sweep(replace(bench, work=folder), TATOEBA, folder, settings, HELD_OUT_LINES, seed=1)["train_seconds"]
 
 
 def measure(bench: Bench) -> Iterator[Row]:
     if len(os.sched_getaffinity(0)) < 2:
         raise SystemExit("threads needs two cores")
-    for preset, steps in STEPS.items():
-        one, two = (bench.kept(f"threads/{preset}.{n}", partial(_seconds, bench, preset, n)) for n in (1, 2))
-        times = f"{two:.1f} s", f"one thread {one:.1f} s", f"{one / two:.2f}x"
-        yield Row(f"{preset}, {steps} steps on two threads", *times, "1.6x")
+    one, two = (bench.kept(f"threads/{threads}", partial(_seconds, bench, threads)) for threads in (1, 2))
+    yield Row(f"{STEPS} steps on two threads", f"{two:.1f} s", f"one thread {one:.1f} s", f"{one / two:.2f}x", "1.6x")
