@@ -106,7 +106,7 @@ class TrainingSettings(OptimisationSettings):
     first_embeddings: Literal["counted", "random"] | None = setting(
         None,
         "Those of a model without pre-training: `counted` in its own training pairs, or `random`. "
-        "[By default](methods.md#first-embeddings) counted under the fast recipe, unless it reads a language it writes.",
+        "[By default](methods.md#first-embeddings) counted in the fast recipe, unless it reads a language it writes.",
         neutral=None,
     )
 
