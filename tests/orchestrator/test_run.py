@@ -177,7 +177,7 @@ def test_running_again_does_nothing_and_a_new_size_only_its_cells(first, mtsweep
     before, ids = trained(first.out), run_ids()
     again = mtsweep("run", first.spec, "--out", first.out, *CHANGES, "--set", f"data.root={first.spec.parent}")
     assert (trained(first.out), run_ids()) == (before, ids)
-    assert re.sub(r" --set data\.root=.*", "", again.stdout) == first.done.stdout
+    assert re.sub(r" --set data\.root=[^`]*", "", again.stdout) == first.done.stdout
     assert "Starting Ray" not in again.stderr
 
     mtsweep("run", first.spec, "--out", first.out, *CHANGES, "--set", "sweep.size=[all, 50]", "--only", "task=ja-en")
