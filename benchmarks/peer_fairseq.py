@@ -71,17 +71,17 @@ def generate(
     return decoded(bench, task, [found[line] for line in range(len(found))]), usage
 
 
-def baseline(bench: Bench, task: Task, rate: float = RATE) -> dict[str, Any]:
+def baseline(bench: Bench, task: Task) -> dict[str, Any]:
     """A tiny model after 1,800 updates: its time, and its BLEU on dev and test."""
 
     def measure(folder: Path) -> dict[str, Any]:
-        arguments = training_arguments(bench, task, "tiny", 1800, 1400, rate)
+        arguments = training_arguments(bench, task, "tiny", 1800, 1400, RATE)
         checkpoint = folder / "checkpoint_best.pt"
-        result = {"rate": rate, "checkpoint": str(checkpoint)}
+        result = {"rate": RATE, "checkpoint": str(checkpoint)}
         result["cpu_seconds"] = train(bench, folder, [*arguments, "--clip-norm", 1])
         for split in ("dev", "test"):
             lines, _ = generate(bench, task, checkpoint, binarised(bench, task), split, folder / f"{split}.txt")
             result[split] = task.bleu(bench, split, lines)
         return result
 
-    return bench.kept(f"fairseq/{task.name}/{rate}", measure)
+    return bench.kept(f"fairseq/{task.name}/{RATE}", measure)

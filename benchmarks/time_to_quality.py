@@ -28,13 +28,13 @@ def ours(bench: Bench, task: Task, steps: int, seed: int = 1) -> dict[str, Any]:
 
 def budgets(bench: Bench, task: Task) -> list[list[dict[str, Any]]]:
     """The runs of each budget, up to the first whose seeds reach fairseq's test BLEU on average."""
-    goal, steps, tried = peer_fairseq.baseline(bench, task)["test"], FIRST_STEPS[task], []
+    theirs, steps, tried = peer_fairseq.baseline(bench, task), FIRST_STEPS[task], []
     while True:
         tried.append(runs := [ours(bench, task, steps)])
-        if runs[0]["bleu"] >= goal - CLOSE:
+        if runs[0]["bleu"] >= theirs["test"] - CLOSE:
             runs += [ours(bench, task, steps, seed) for seed in SEEDS[1:]]
-        behind = goal - mean(run["bleu"] for run in runs)
-        if behind <= 0 or runs[0]["train_cpu_seconds"] > peer_fairseq.baseline(bench, task)["cpu_seconds"]:
+        behind = theirs["test"] - mean(run["bleu"] for run in runs)
+        if behind <= 0 or runs[0]["train_cpu_seconds"] > theirs["cpu_seconds"]:
             return tried
         steps = int(steps * (1.06 + 0.1 * behind)) // 10 * 10
 
